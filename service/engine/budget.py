@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from service.errors import TooComplex, Unavailable
 from service.limits import MEBIBYTE, Limits
@@ -22,6 +22,13 @@ class Budget:
         self._changed = threading.Condition()
         self._bytes_by_thread: dict[int, int] = {}
         self._waiting = 0
+
+    def is_light(self, nbytes: int) -> bool:
+        return nbytes <= 8 * self.light_cells
+
+    def room_for(self, nbytes: int) -> AbstractContextManager[None]:
+        """Counts that much against the worker's memory meanwhile, unless it is light."""
+        return nullcontext() if self.is_light(nbytes) else self.heavy(nbytes)
 
     @contextmanager
     def heavy(self, nbytes: int) -> Iterator[None]:

@@ -1,8 +1,7 @@
 """Small things that many answers share."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from service.engine.solver import Solver
 from service.errors import TooLarge
@@ -28,11 +27,6 @@ def check_row_count(solver: Solver, rows: int, way_out: str) -> None:
         )
 
 
-@contextmanager
-def room_for(solver: Solver, entries: int, bytes_each: int = BYTES_PER_ENTRY) -> Iterator[None]:
+def room_for(solver: Solver, entries: int, bytes_each: int = BYTES_PER_ENTRY) -> AbstractContextManager[None]:
     """Counts a large answer against the worker's memory while it is built."""
-    if entries * bytes_each <= 8 * solver.budget.light_cells:
-        yield
-    else:
-        with solver.budget.heavy(entries * bytes_each):
-            yield
+    return solver.budget.room_for(entries * bytes_each)
