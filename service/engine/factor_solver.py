@@ -6,19 +6,16 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from service.engine import sampling
+from service.engine import joints, ranking, sampling
 from service.engine.budget import Budget
 from service.engine.compile import CompiledModel
 from service.engine.conditions import Cases, Conditions
 from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_cases
-from service.engine.graph import is_determined, parents_in
 from service.engine.kernels.cases import solve_cases
 from service.engine.kernels.execution import add_gradient, read_marginals
 from service.engine.kernels.jit import Unchecked
-from service.engine.kernels.narrowing import narrow
-from service.engine.kernels.structures import GRADIENT, JOINT, MAXIMUM, NONE, Graph, Tally
-from service.engine.propagation import Finished, Propagation
-from service.engine.ranking import ranked_assignments
+from service.engine.kernels.structures import GRADIENT, Graph, Tally
+from service.engine.propagation import Propagation
 from service.engine.solver import Explanation, OutOfTime, Positions, Solver
 from service.engine.splitting import plan_in_parts
 from service.errors import Problem, TooComplex
@@ -27,10 +24,6 @@ from service.model.probabilities import Floats
 NO_TALLY = Tally(np.empty(0), np.empty(0))
 # Cases × variables past which a batch waits for a heavy slot.
 LIGHT_BATCH = 200_000
-# Products below which a better plan is not worth looking for.
-CHEAP_MAXIMUM = 2e5
-# A joint's cell below this may have lost digits to underflow.
-SAFE_CELL = 1e-250
 
 _solve_one = Unchecked(solve_cases)
 
@@ -105,33 +98,10 @@ class FactorSolver(Solver):
             answer[columns] = found
 
     def log_joint(self, conditions: Conditions, variables: Sequence[int]) -> Floats:
-        case = encode(self.graph, conditions)
-        propagation = Propagation(self, case, variables, JOINT)
-        table = np.full(int(case.graph.variables["states"][list(variables)].prod()), -np.inf)
-        for in_logs in (False, True):
-            with propagation.run(in_logs=in_logs) as run:
-                if not run:
-                    break
-                places, cells = _joint_cells(run, variables)
-                if run.in_logs or cells.min() >= SAFE_CELL:
-                    logs = cells if run.in_logs else np.log(cells)
-                    peak = logs.max()
-                    table[places] = logs - peak - np.log(np.exp(logs - peak).sum()) + propagation.log_total
-                    break
-        return table + case.log_scale
+        return joints.log_joint(self, encode(self.graph, conditions), variables)
 
     def best(self, conditions: Conditions, variables: Sequence[int], count: int) -> list[Explanation]:
-        case, wanted = encode(self.graph, conditions), np.asarray(variables, np.int64)
-        propagation = Propagation(self, case, wanted, MAXIMUM, hasty=True)
-        if propagation.products > CHEAP_MAXIMUM or not propagation.is_affordable:
-            propagation = Propagation(self, case, _with_their_consequences(case, wanted), MAXIMUM)
-        explanations = []
-        with propagation.run(in_logs=True) as run:
-            log_best = propagation.log_total + float(np.sum(case.log_scale))
-            for states, loss in ranked_assignments(run, wanted, count) if run else ():
-                explanations.append(Explanation(states, log_best - loss))
-                self.check_time()
-        return explanations
+        return ranking.best(self, encode(self.graph, conditions), np.asarray(variables, np.int64), count)
 
     def draw(self, conditions: Conditions, count: int, random: np.random.Generator) -> np.ndarray:
         return sampling.draw_exactly(self, encode(self.graph, conditions), count, random)
@@ -141,38 +111,3 @@ class FactorSolver(Solver):
     ) -> tuple[np.ndarray, Floats] | None:
         case = encode(self.graph, conditions)
         return sampling.draw_weighted(self, case, np.asarray(variables, np.int64), count, random)
-
-
-def _joint_cells(run: Finished, variables: Sequence[int]) -> tuple[np.ndarray, Floats]:
-    """The live cells of a JOINT plan's result, and where each goes in the whole table."""
-    tensors = run.plan.tensors[: run.plan.totals["upward_tensors"][0]]
-    places, cells, axes = np.zeros(1, np.int64), np.ones(1), []
-    for root in tensors[(tensors["consumer"] == NONE) & (tensors["rank"] > 0)]:
-        cells = run.work[root["start"] : root["start"] + root["cells"]]
-        axes = run.plan.axes[root["axes_start"] : root["axes_start"] + root["rank"]].tolist()
-    shifts, stride = {}, 1
-    for variable in reversed(variables):
-        first_slot, live = (
-            run.graph.variables["first_slot"][variable],
-            run.domains.variables["live"][variable],
-        )
-        shifts[variable] = stride * run.domains.live_states[first_slot : first_slot + live].astype(np.int64)
-        stride *= int(run.graph.variables["states"][variable])
-    for variable in (*(shifts.keys() - axes), *axes):
-        places = np.add.outer(places, shifts[variable]).ravel()
-    return places, cells
-
-
-def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray:
-    """Adds each variable that the maximised ones determine. Its sum has one term, so is also its maximum,
-    and it need not go first, which for a long formula would tie all the inputs together.
-    """
-    domains = narrow(case.graph, case.findings, 0, maximised, False)
-    is_settled = domains.variables["live"] == 1
-    is_settled[maximised] = True
-    consequences = []
-    for variable in domains.relevant[~is_settled[domains.relevant]].tolist():
-        if is_settled[parents_in(case.graph, variable)].all() and is_determined(case.graph, variable):
-            is_settled[variable] = True
-            consequences.append(variable)
-    return np.concatenate([maximised, np.array(consequences, np.int64)])

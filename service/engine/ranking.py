@@ -10,8 +10,44 @@ from itertools import count
 
 import numpy as np
 
+from service.engine.encoding import Encoded
+from service.engine.graph import is_determined, parents_in
+from service.engine.kernels.narrowing import narrow
+from service.engine.kernels.structures import MAXIMUM
 from service.engine.kernels.tracing import complete_best
-from service.engine.propagation import Finished
+from service.engine.propagation import Finished, Propagation
+from service.engine.solver import Explanation, Solver
+
+# Products below which a better plan is not worth looking for.
+CHEAP_MAXIMUM = 2e5
+
+
+def best(solver: Solver, case: Encoded, wanted: np.ndarray, count: int) -> list[Explanation]:
+    propagation = Propagation(solver, case, wanted, MAXIMUM, hasty=True)
+    if propagation.products > CHEAP_MAXIMUM or not propagation.is_affordable:
+        propagation = Propagation(solver, case, _with_their_consequences(case, wanted), MAXIMUM)
+    explanations = []
+    with propagation.run(in_logs=True) as run:
+        log_best = propagation.log_total + float(np.sum(case.log_scale))
+        for states, loss in ranked_assignments(run, wanted, count) if run else ():
+            explanations.append(Explanation(states, log_best - loss))
+            solver.check_time()
+    return explanations
+
+
+def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray:
+    """Adds each variable that the maximised ones determine. Its sum has one term, so is also its maximum,
+    and it need not go first, which for a long formula would tie all the inputs together.
+    """
+    domains = narrow(case.graph, case.findings, 0, maximised, False)
+    is_settled = domains.variables["live"] == 1
+    is_settled[maximised] = True
+    consequences = []
+    for variable in domains.relevant[~is_settled[domains.relevant]].tolist():
+        if is_settled[parents_in(case.graph, variable)].all() and is_determined(case.graph, variable):
+            is_settled[variable] = True
+            consequences.append(variable)
+    return np.concatenate([maximised, np.array(consequences, np.int64)])
 
 
 def ranked_assignments(run: Finished, variables: np.ndarray, most: int) -> Iterator[tuple[list[int], float]]:
