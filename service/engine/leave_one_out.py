@@ -10,20 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from service.engine.conditions import Conditions
-from service.engine.encoding import encode
+from service.engine.encoding import Encoded, encode
 from service.engine.factor_solver import FactorSolver
-from service.engine.graph import table_in
 from service.engine.kernels.cases import PLANNING_PRODUCTS
 from service.engine.kernels.structures import GRADIENT, MARGINALS
 from service.engine.propagation import Propagation
-from service.engine.rebasing import is_vast
+from service.engine.query_kernels.leaving_out import log_gains
+from service.engine.rebasing import VAST
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 
 CALL_OVERHEAD_PRODUCTS = 5e4
-# Derivatives come back as plain numbers, which cannot span weights further apart than this, in logs.
-WIDEST_WEIGHTS = 300.0
-UNDERFLOWING = -650.0
 
 
 class Finding(NamedTuple):
@@ -54,45 +51,37 @@ def each_left_out(context: Conditions, findings: Sequence[Finding]) -> Iterator[
 
 def log_totals_in_one_pass(solver: Solver, context: Conditions, findings: Sequence[Finding]) -> Floats:
     """NaN where that is dearer or less exact than a pass of its own, or the findings' own total is 0."""
-    log_totals = np.full(len(findings), np.nan)
-    if not isinstance(solver, FactorSolver):
-        return log_totals
+    unknown = np.full(len(findings), np.nan)
+    if not isinstance(solver, FactorSolver) or not findings:
+        return unknown
     weighted = context.copy()
     for finding in findings:
         weighted.weigh(*finding)
     case = encode(solver.graph, weighted)
-    one_pass = Propagation(solver, case, (), GRADIENT, hasty=True)
-    one_turn = Propagation(
-        solver, encode(solver.graph, with_findings(context, findings)), (), MARGINALS, hasty=True
-    )
-    turn_cost = (
-        one_turn.products + PLANNING_PRODUCTS * len(one_turn.domains.relevant) + CALL_OVERHEAD_PRODUCTS
-    )
-    if not one_pass.is_affordable or one_pass.products > len(findings) * turn_cost:
-        return log_totals
+    if not _is_one_pass_cheaper(solver, case, context, findings):
+        return unknown
     (log_total,), gradient = solver.gradient(case, np.ones(1))
-    if log_total == -np.inf or not np.isfinite(gradient).all():
-        return log_totals
+    if log_total == -np.inf:
+        return unknown
 
-    places_by_variable: dict[int, list[int]] = {}
-    for place, finding in enumerate(findings):
-        places_by_variable.setdefault(finding.variable, []).append(place)
-    by_weight = gradient * case.graph.values
-    for variable, places in places_by_variable.items():
-        others = _sums_without_each(np.array([findings[place].log_weights for place in places]))
-        others += context.log_weights.get(variable, 0.0) - weighted.log_weights[variable].max()
-        with np.errstate(divide="ignore"):
-            log_slopes = np.log(table_in(case.graph, variable, by_weight).sum(axis=0))
-        is_lost = (others[:, log_slopes < UNDERFLOWING] > WIDEST_WEIGHTS).any(axis=1)
-        is_lost |= np.array([is_vast(findings[place].log_weights) for place in places])
-        found = log_total + np.logaddexp.reduce(others + log_slopes, axis=1)
-        log_totals[places] = np.where(is_lost, np.nan, found)
-    return log_totals
+    variables, rows = zip(*context.log_weights.items(), *findings, strict=True)
+    log_weights = np.concatenate(rows)
+    gains = log_gains(case.graph, gradient, np.array(variables, np.int64), log_weights)
+    # Taking a vast weight back out of the total would leave only rounding.
+    is_vast = (np.abs(log_weights) > VAST) & (log_weights > -np.inf)
+    gains[np.repeat(np.arange(len(rows)), list(map(len, rows)))[is_vast]] = np.nan
+    return log_total + gains[len(context.log_weights) :]
 
 
-def _sums_without_each(rows: Floats) -> Floats:
-    """From the rows before and the rows after, since -inf cannot be subtracted back out."""
-    sums = np.zeros_like(rows)
-    sums[1:] += rows[:-1].cumsum(axis=0)
-    sums[:-1] += rows[:0:-1].cumsum(axis=0)[::-1]
-    return sums
+def _is_one_pass_cheaper(
+    solver: FactorSolver, weighted: Encoded, context: Conditions, findings: Sequence[Finding]
+) -> bool:
+    one_pass = Propagation(solver, weighted, (), GRADIENT, hasty=True)
+    if not one_pass.is_affordable:
+        return False
+    overhead = PLANNING_PRODUCTS * len(one_pass.domains.relevant) + CALL_OVERHEAD_PRODUCTS
+    break_even = one_pass.products / len(findings) - overhead
+    if break_even <= 0:
+        return True
+    observed = encode(solver.graph, with_findings(context, findings))
+    return Propagation(solver, observed, (), MARGINALS, hasty=True).products >= break_even

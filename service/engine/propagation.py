@@ -10,6 +10,7 @@ import numpy as np
 from service.engine.encoding import Encoded
 from service.engine.kernels.cases import LIGHT_PRODUCTS
 from service.engine.kernels.execution import run_plan
+from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.narrowing import narrow
 from service.engine.kernels.planning import make_plan
 from service.engine.kernels.structures import GRADIENT, HOPELESS, MARGINALS, Domains, Graph, Plan
@@ -24,6 +25,8 @@ BYTES_PER_CELL = 8
 # In products. It bounds how long a refusal takes.
 LONGEST_SEARCH = 3e8
 
+_narrow, _make_plan, _run_plan = Unchecked(narrow), Unchecked(make_plan), Unchecked(run_plan)
+
 
 class Finished(NamedTuple):
     """The first arguments of each kernel that reads a finished run."""
@@ -35,20 +38,24 @@ class Finished(NamedTuple):
     in_logs: bool
 
 
+def domains_of(case: Encoded, targets: Positions, *, drop_states: bool) -> Domains:
+    """The part of the graph that the case's findings and the targets need."""
+    return _narrow.call(case.graph, case.findings, 0, np.ascontiguousarray(targets, np.int64), drop_states)
+
+
 class Propagation:
     def __init__(self, solver: Solver, case: Encoded, targets: Positions, goal: int, *, hasty: bool = False):
         """A `hasty` plan tries one order only, to judge what the question would cost."""
         self._solver, self._case, self._goal = solver, case, goal
-        self.targets = np.asarray(targets, np.int64)
-        self.domains = narrow(case.graph, case.findings, 0, self.targets, goal != GRADIENT)
+        self.targets = np.ascontiguousarray(targets, np.int64)
+        self.domains = domains_of(case, self.targets, drop_states=goal != GRADIENT)
         self.log_total = -np.inf
         self.products = self.nbytes = 0.0
         if self.domains.possible:
-            self._plan = make_plan(
-                case.graph, self.domains, self.targets, goal, 1, 0.0 if hasty else LONGEST_SEARCH
-            )
-            self.products = float(self._plan.totals["products"][0])
-            self.nbytes = BYTES_PER_CELL * float(self._plan.totals["cells"][0])
+            search = 0.0 if hasty else LONGEST_SEARCH
+            self._plan = _make_plan.call(case.graph, self.domains, self.targets, goal, 1, search)
+            self.products = self._plan.totals["products"].item()
+            self.nbytes = BYTES_PER_CELL * self._plan.totals["cells"].item()
         solver.check_time()
 
     @property
@@ -74,6 +81,12 @@ class Propagation:
             budget={"memory_bytes": limits.memory_bytes, "seconds": limits.query_seconds},
         )
 
+    @property
+    def weighted_log_total(self) -> float:
+        """After a run: `log_total`, with what encoding divided out of the weights put back."""
+        log_scale = self._case.log_scale
+        return self.log_total + (log_scale if isinstance(log_scale, float) else log_scale.item())
+
     @contextmanager
     def run(self, *, in_logs: bool = False) -> Iterator[Finished | None]:
         """Sets `log_total`, and holds the workspace while the caller reads it. None if impossible."""
@@ -87,7 +100,7 @@ class Propagation:
             # NumPy asks for huge pages, which makes a large workspace several times cheaper to touch.
             work = np.empty(cells)
             log_weights, deadline = self._case.findings.log_weights[0], self._solver.deadline
-            self.log_total, in_logs = run_plan(
+            self.log_total, in_logs = _run_plan.call(
                 graph, self.domains, self._plan, log_weights, work, in_logs, deadline
             )
             self._solver.check_time()

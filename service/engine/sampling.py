@@ -5,32 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from service.engine.encoding import Encoded
-from service.engine.kernels.forward import draw_forward
-from service.engine.kernels.narrowing import narrow
-from service.engine.kernels.structures import MARGINALS, NONE, Graph
+from service.engine.kernels.jit import Unchecked
+from service.engine.kernels.structures import MARGINALS, NONE, Domains, Graph
 from service.engine.kernels.tracing import draw_samples
-from service.engine.propagation import Propagation
+from service.engine.propagation import Propagation, domains_of
+from service.engine.query_kernels.ancestral import draw_forward
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 
-CELLS_AT_A_TIME = 1 << 17
+# Few enough that a block stays in the cache.
+CELLS_AT_A_TIME = 1 << 15
 # A draw scans its variable's states, and the clock is read only between blocks.
 STATES_AT_A_TIME = 1 << 24
+
+_draw_samples, _draw_forward = Unchecked(draw_samples), Unchecked(draw_forward)
 
 
 def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Generator) -> np.ndarray:
     """The findings' ancestors come from the upward pass; the rest need only their own tables."""
     visible = solver.compiled.all_positions
     propagation = Propagation(solver, case, (), MARGINALS)
-    everything = narrow(case.graph, case.findings, 0, visible, False).relevant
+    everything = domains_of(case, visible, drop_states=False).relevant
     rest = everything[propagation.domains.variables["live"][everything] == 0]
     no_weights = np.ones(case.graph.slots)
-    drawn = _room(solver, case.graph, count, len(visible))
+    drawn = _empty_states(solver, case.graph, (count, len(visible)))
     with propagation.run() as run:
         assert run, "the conditions must be possible"
         for block, chances, samples in _blocks(solver, case.graph, count, random):
-            draw_samples(*run, chances, samples)
-            draw_forward(case.graph, rest, no_weights, chances, samples)
+            _draw_samples.call(*run, chances, samples)
+            _draw_forward.call(case.graph, rest, no_weights, chances, samples)
             drawn[block] = samples[:, : len(visible)]
     return drawn
 
@@ -40,28 +43,42 @@ def draw_weighted(
 ) -> tuple[np.ndarray, Floats] | None:
     """Likelihood weighting, among the states that the findings and the zeros leave possible."""
     graph = case.graph
-    domains = narrow(graph, case.findings, 0, variables, True)
+    domains = domains_of(case, variables, drop_states=True)
     if not domains.possible:
         return None
-    weights, log_scale = np.zeros(graph.slots), case.log_scale
-    for variable in domains.relevant.tolist():
-        first_slot, domain = graph.variables["first_slot"][variable], domains.variables[variable]
-        live = domains.live_states[first_slot : first_slot + domain["live"]]
-        start = domain["weights_start"]
-        logs = np.zeros(len(live)) if start == NONE else case.findings.log_weights[0, start + live]
-        weights[first_slot + live] = np.exp(logs - logs.max())
-        log_scale = log_scale + logs.max()
-    drawn, log_weights = _room(solver, graph, count, len(variables)), np.empty(count)
+    weights, log_scale = _weights_by_slot(case, domains)
+    # Estimates are made a variable at a time, so each variable's draws lie together.
+    drawn, log_weights = _empty_states(solver, graph, (len(variables), count)).T, np.empty(count)
     for block, chances, samples in _blocks(solver, graph, count, random):
-        log_weights[block] = draw_forward(graph, domains.relevant, weights, chances, samples)
+        log_weights[block] = _draw_forward.call(graph, domains.relevant, weights, chances, samples)
         drawn[block] = samples[:, variables]
-    return drawn, log_weights + log_scale
+    return drawn, log_weights + (case.log_scale + log_scale)
 
 
-def _room(solver: Solver, graph: Graph, count: int, variables: int) -> np.ndarray:
+def _weights_by_slot(case: Encoded, domains: Domains) -> tuple[Floats, float]:
+    """Each live state's weight over its variable's largest, 0 for the others, and the log divided out."""
+    weights, log_scale = np.zeros(case.graph.slots), 0.0
+    first_slots, own_domains = case.graph.variables["first_slot"], domains.variables[domains.relevant]
+    for first_slot, live_count, start in zip(
+        first_slots[domains.relevant].tolist(),
+        own_domains["live"].tolist(),
+        own_domains["weights_start"].tolist(),
+        strict=True,
+    ):
+        live = domains.live_states[first_slot : first_slot + live_count]
+        if start == NONE:
+            weights[first_slot + live] = 1.0
+        else:
+            logs = case.findings.log_weights[0, start + live]
+            weights[first_slot + live] = np.exp(logs - logs.max())
+            log_scale += logs.max()
+    return weights, log_scale
+
+
+def _empty_states(solver: Solver, graph: Graph, shape: tuple[int, int]) -> np.ndarray:
     smallest = np.min_scalar_type(graph.most_states)
-    solver.budget.check_memory(count * variables * smallest.itemsize)
-    return np.empty((count, variables), smallest)
+    solver.budget.check_memory(shape[0] * shape[1] * smallest.itemsize)
+    return np.empty(shape, smallest)
 
 
 def _blocks(

@@ -50,11 +50,18 @@ def _findings(solver: Solver, request: Request) -> dict[str, Finding]:
             variable = column
         else:
             continue
-        states = np.arange(compiled.state_counts[variable])
-        is_allowed = states == stated.conditions.observed.get(variable, states)
-        log_weights = np.where(is_allowed, stated.conditions.log_weights.get(variable, 0.0), -np.inf)
-        findings[compiled.index.names[column]] = Finding(variable, log_weights)
+        findings[compiled.index.names[column]] = _as_finding(solver, variable, stated.conditions)
     return findings
+
+
+def _as_finding(solver: Solver, variable: int, conditions: Conditions) -> Finding:
+    """An observation becomes a weight of 0 on every other state."""
+    log_weights = np.zeros(solver.compiled.state_counts[variable])
+    if (state := conditions.observed.get(variable)) is not None:
+        log_weights[:state] = log_weights[state + 1 :] = -np.inf
+    if variable in conditions.log_weights:
+        log_weights += conditions.log_weights[variable]
+    return Finding(variable, log_weights)
 
 
 def _probabilities_without(
@@ -70,6 +77,8 @@ def _probabilities_without(
     probabilities = 0 - np.expm1(log_shares) if is_impossible else np.exp(log_shares)
 
     is_open = np.isnan(probabilities)
+    if not is_open.any():
+        return probabilities
     settled, still_open = list(compress(findings, ~is_open)), list(compress(findings, is_open))
     turns = each_left_out(with_findings(context, settled), still_open)
     for place, conditions in zip(np.flatnonzero(is_open), turns, strict=True):

@@ -1,15 +1,14 @@
 """Whether two sets of variables are independent given a third: by the graph, or else by the numbers."""
 
-from collections import deque
 from itertools import combinations
 
 import numpy as np
 
+from service.engine.arcs import shortest_open_path
 from service.engine.compile import CompiledModel
 from service.errors import InvalidRequest
 from service.model.joint import JointTable
 from service.model.names import listed
-from service.model.network import Network
 from service.queries.conditions import Request
 from service.queries.question import Answer
 
@@ -19,45 +18,33 @@ SIDES = ("x", "y", "conditioned_on")
 
 def independence(compiled: CompiledModel, request: Request) -> Answer:
     """Takes no solver: a graph with no tables yet can answer too."""
-    sets = {side: sorted(set(map(compiled.index.position, request.get(side) or []))) for side in SIDES}
-    for first, second in combinations(SIDES, 2):
-        if both := sorted(set(sets[first]).intersection(sets[second])):
+    position = compiled.index.position
+    x, y = [*map(position, request["x"])], [*map(position, request["y"])]
+    given = [*map(position, request.get("conditioned_on") or ())]
+    if len({*x, *y, *given}) < len(x) + len(y) + len(given):
+        _check_apart(compiled, x, y, given)
+    if (network := compiled.network) is None:
+        assert isinstance(compiled.model, JointTable)
+        return {"independent": _factorises(compiled.model, x, y, given), "basis": "numbers"}
+    if path := shortest_open_path(network, x, y, given):
+        return {
+            "independent": False,
+            "basis": "graph",
+            "path": [*map(compiled.index.names.__getitem__, path)],
+        }
+    return {"independent": True, "basis": "graph"}
+
+
+def _check_apart(compiled: CompiledModel, *sides: list[int]) -> None:
+    for (first, these), (second, those) in combinations(zip(SIDES, sides, strict=True), 2):
+        if both := sorted(set(these).intersection(those)):
             names = [compiled.variables[variable].name for variable in both]
             raise InvalidRequest(f"{listed(names)} cannot be in both {first} and {second}.")
-    if isinstance(compiled.model, JointTable):
-        return {"independent": _factorises(compiled.model, *sets.values()), "basis": "numbers"}
-    assert compiled.network is not None
-    path = _open_path(compiled.network, *sets.values())
-    if path is None:
-        return {"independent": True, "basis": "graph"}
-    return {"independent": False, "basis": "graph", "path": [compiled.variables[each].name for each in path]}
-
-
-def _open_path(network: Network, sources: list[int], goals: list[int], given: list[int]) -> list[int] | None:
-    """A shortest path that the given variables do not block. A visit is (variable, came from a parent)."""
-    blocked, goal_set, opened_colliders = set(given), set(goals), network.ancestors(given)
-    came_from: dict[tuple[int, bool], tuple[int, bool] | None] = {(source, False): None for source in sources}
-    queue = deque(came_from)
-    while queue:
-        visit = variable, from_parent = queue.popleft()
-        if variable in goal_set:
-            path, step = [variable], came_from[visit]
-            while step is not None:
-                path.append(step[0])
-                step = came_from[step]
-            return path[::-1]
-        onward = [] if variable in blocked else [(child, True) for child in network.child_positions[variable]]
-        if variable in opened_colliders if from_parent else variable not in blocked:
-            onward += [(parent, False) for parent in network.parent_positions[variable]]
-        for following in onward:
-            if following not in came_from:
-                came_from[following] = visit
-                queue.append(following)
-    return None
 
 
 def _factorises(table: JointTable, x: list[int], y: list[int], given: list[int]) -> bool:
     """P(x, y | given) = P(x | given) P(y | given), checked from the possible rows alone."""
+    x, y, given = (sorted(set(side)) for side in (x, y, given))
     rows = np.flatnonzero(table.probabilities)
     cells, members = table.group_rows(rows, given + x + y)
     rows, joint = rows[members], np.bincount(cells, table.probabilities[rows])

@@ -1,14 +1,15 @@
 """The joint distribution of some variables, or a whole conditional table."""
 
-from collections.abc import Iterator
-from itertools import product
+import math
 
 import numpy as np
 
+from service.engine.conditions import Conditions
 from service.engine.solver import Solver
 from service.errors import InvalidRequest
 from service.model.names import listed
-from service.model.variable import combinations
+from service.model.probabilities import Floats
+from service.queries.assignments import every_assignment
 from service.queries.conditions import Request, read_conditions, read_variables
 from service.queries.conflicts import require_possible
 from service.queries.question import Answer
@@ -20,30 +21,16 @@ NAMES_WORTH_ONE_ROW = 5
 
 
 def joint(solver: Solver, request: Request) -> Answer:
-    compiled, stated = solver.compiled, read_conditions(solver, request)
-    given = read_variables(solver, request.get("conditioned_on") or [])
-    if "variables" in request:
-        asked = read_variables(solver, request["variables"])
-    else:
-        asked = sorted(set(range(len(compiled.variables))).difference(given))
-    if both := [compiled.variables[variable].name for variable in sorted(set(asked) & set(given))]:
-        raise InvalidRequest(f"{listed(both)} cannot be in both variables and conditioned_on.")
-    row_count = combinations([compiled.variables[variable] for variable in given + asked])
+    stated, (given, asked) = read_conditions(solver, request), _read_sides(solver, request)
+    labels = [solver.compiled.labels[variable] for variable in given + asked]
+    row_count = math.prod([len(states) for _, states in labels])
     check_row_count(solver, row_count, "Ask about fewer variables.")
+    logs = solver.log_joint(_without_weights_on(given, stated.conditions), given + asked)
+    require_possible(solver, stated.conditions, logs[logs.argmax()])
 
-    # A weight on a conditioning variable cancels within each block, and a vast one would only cost digits.
-    conditions = stated.conditions.copy()
-    for variable in conditions.log_weights.keys() & given:
-        conditions.log_weights[variable] = np.where(conditions.log_weights[variable] > -np.inf, 0.0, -np.inf)
-    logs = solver.log_joint(conditions, given + asked)
-    require_possible(solver, stated.conditions, logs.max())
-    logs = logs.reshape(-1, combinations([compiled.variables[variable] for variable in asked]))
-    with np.errstate(invalid="ignore"):
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-    blocks = (weights / weights.sum(axis=1, keepdims=True)).tolist()
-
-    with room_for(solver, row_count * (len(given + asked) + NAMES_WORTH_ONE_ROW), BYTES_PER_NAME):
-        assignments = list(_assignments(solver, asked))
+    with room_for(solver, row_count * (len(labels) + NAMES_WORTH_ONE_ROW), BYTES_PER_NAME):
+        assignments = every_assignment(labels[len(given) :])
+        blocks = _shares(logs.reshape(-1, len(assignments)))
         if not given:
             rows = [
                 {"assignment": each, "probability": p} for each, p in zip(assignments, blocks[0], strict=True)
@@ -51,12 +38,34 @@ def joint(solver: Solver, request: Request) -> Answer:
         else:
             rows = [
                 {"given": condition, "assignment": assignment, "probability": p if p == p else None}
-                for condition, block in zip(_assignments(solver, given), blocks, strict=True)
+                for condition, block in zip(every_assignment(labels[: len(given)]), blocks, strict=True)
                 for assignment, p in zip(assignments, block, strict=True)
             ]
     return stated.annotate({"rows": rows})
 
 
-def _assignments(solver: Solver, variables: list[int]) -> Iterator[dict[str, str]]:
-    labels = [solver.compiled.labels[variable] for variable in variables]
-    return map(dict, product(*([(name, state) for state in states] for name, states in labels)))
+def _read_sides(solver: Solver, request: Request) -> tuple[list[int], list[int]]:
+    """The variables to condition on, and those asked about."""
+    variables, given = solver.compiled.variables, read_variables(solver, request.get("conditioned_on") or [])
+    if "variables" not in request:
+        return given, sorted(set(range(len(variables))).difference(given))
+    asked = read_variables(solver, request["variables"])
+    if both := set(asked).intersection(given):
+        names = [variables[variable].name for variable in sorted(both)]
+        raise InvalidRequest(f"{listed(names)} cannot be in both variables and conditioned_on.")
+    return given, asked
+
+
+def _without_weights_on(given: list[int], conditions: Conditions) -> Conditions:
+    """A weight on a conditioning variable cancels within each block, and a vast one would cost digits."""
+    plain = conditions.copy()
+    for variable in conditions.log_weights.keys() & given:
+        plain.log_weights[variable] = np.where(conditions.log_weights[variable] > -np.inf, 0.0, -np.inf)
+    return plain
+
+
+@np.errstate(invalid="ignore")
+def _shares(logs: Floats) -> list[list[float]]:
+    """Each row as a distribution, or NaNs if it is impossible."""
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return (weights / weights.sum(axis=1, keepdims=True)).tolist()

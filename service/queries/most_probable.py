@@ -3,6 +3,7 @@
 import math
 
 from service.engine.solver import Solver
+from service.queries.assignments import count_up_to, named
 from service.queries.conditions import Request, read_conditions, read_variables
 from service.queries.conflicts import require_possible
 from service.queries.question import Answer
@@ -20,16 +21,14 @@ def most_probable(solver: Solver, request: Request) -> Answer:
     require_possible(solver, stated.conditions, log_total)
 
     labels = [compiled.labels[variable] for variable in variables]
-    top = min(top, math.prod(len(states) for _, states in labels))
+    top = count_up_to(labels, top)
     explanations = []
     with room_for(solver, top * (len(compiled.variables) + 5)):
         for chosen, log_weight in solver.best(stated.conditions, variables, top):
             log_probability = min(log_weight - log_total, 0.0)
             explanations.append(
                 {
-                    "assignment": {
-                        name: states[at] for (name, states), at in zip(labels, chosen, strict=True)
-                    },
+                    "assignment": named(labels, chosen),
                     "probability": math.exp(log_probability),
                     "log_probability": log_probability,
                 }

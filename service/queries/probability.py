@@ -1,6 +1,7 @@
 """The probability of an event: the total with it over the total without."""
 
 import math
+from itertools import compress
 
 import numpy as np
 
@@ -24,11 +25,11 @@ SAFE_MARGINAL = 1e-100
 
 def event_log_probability(solver: Solver, conditions: Conditions, event: Proposition) -> tuple[float, float]:
     """The log total of the conditions, and the log probability of the event given them."""
-    marginal = solver.marginals(conditions, [event.variable] if isinstance(event, OneOf) else ())
-    log_total = float(marginal[0])
+    targets = [event.variable] if isinstance(event, OneOf) else []
+    log_total, *marginal = solver.marginals(conditions, targets).tolist()
     require_possible(solver, conditions, log_total)
     if isinstance(event, OneOf):
-        if (share := marginal[1:][event.allowed].sum() / marginal[1:].sum()) > SAFE_MARGINAL:
+        if (share := sum(compress(marginal, event.allowed.tolist())) / sum(marginal)) > SAFE_MARGINAL:
             return log_total, min(math.log(share), 0.0)
     elif isinstance(event, AnyOf) and all(isinstance(term, OneOf) for term in event.terms):
         # "None of them" is plain evidence, which simplifies a network where a chain of "or" entangles it.

@@ -1,0 +1,70 @@
+"""From the gradient of a log total to the total without each of its findings."""
+
+import numpy as np
+
+from service.engine.kernels.jit import entry_point, inlined
+from service.engine.kernels.structures import Array, Graph
+
+# A slope is a plain number. One this small, in logs, has lost digits, which weights this large would need.
+UNDERFLOWING = -650.0
+WIDEST_WEIGHTS = 300.0
+
+
+@entry_point
+def log_gains(graph: Graph, gradient: Array, variables: Array, log_weights: Array) -> Array:
+    """By how much the log total grows without each finding, or NaN where the gradient cannot tell.
+
+    Each finding is one of the `variables`, and its states' `log_weights`, laid end to end. Between them they
+    are all the weights that the gradient was taken under.
+    """
+    # The other weights on each finding's variable: those before it plus those after it, since -inf cannot be
+    # subtracted back out.
+    others, sums, later = np.empty(len(log_weights)), np.zeros(graph.slots), np.zeros(graph.slots)
+    place = 0
+    for position in variables:
+        for slot in _slots(graph, position):
+            others[place] = sums[slot]
+            sums[slot] += log_weights[place]
+            place += 1
+    for position in variables[::-1]:
+        first_slot = graph.variables[position].first_slot
+        place -= graph.variables[position].states
+        for slot in _slots(graph, position):
+            others[place + slot - first_slot] += later[slot]
+            later[slot] += log_weights[place + slot - first_slot]
+
+    gains, slopes = np.empty(len(variables)), np.zeros(graph.slots)
+    has_slopes = np.zeros(len(graph.variables), np.bool_)
+    for finding, position in enumerate(variables):
+        if not has_slopes[position]:
+            _add_slopes_by_weight(graph, gradient, position, slopes)
+            has_slopes[position] = True
+        gain, peak, is_lost = -np.inf, -np.inf, False
+        for slot in _slots(graph, position):
+            peak = max(peak, sums[slot])  # the engine divided the weights by it
+        for slot in _slots(graph, position):
+            log_weight, log_slope = others[place] - peak, np.log(slopes[slot])
+            is_lost |= not log_slope < np.inf or (log_slope < UNDERFLOWING and log_weight > WIDEST_WEIGHTS)
+            gain = np.logaddexp(gain, log_weight + log_slope)
+            place += 1
+        gains[finding] = np.nan if is_lost else gain
+    return gains
+
+
+@inlined
+def _slots(graph: Graph, position: int) -> range:
+    variable = graph.variables[position]
+    return range(variable.first_slot, variable.first_slot + variable.states)
+
+
+@inlined
+def _add_slopes_by_weight(graph: Graph, gradient: Array, position: int, slopes: Array) -> None:
+    """A state's weight multiplies its entry in every row of the variable's table."""
+    variable, rows = graph.variables[position], 1
+    for parent in graph.scopes[variable.scope_start : variable.scope_end - 1]:
+        rows *= graph.variables[parent].states
+    cell = variable.table_start
+    for _ in range(rows):
+        for slot in _slots(graph, position):
+            slopes[slot] += gradient[cell] * graph.values[cell]
+            cell += 1
