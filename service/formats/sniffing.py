@@ -7,10 +7,12 @@ OPENING_BYTES = 1 << 18
 
 _GAP = r"(?:\s++|//[^\r\n]*+|[%#][^\r\n]*+|/\*.*?\*/)*+"
 _NAME = r'(?:"[^"]*+"|[^{}",;\r\n]*+)'
+# All that comes before the first root that we know, which a comment may mention too.
+_XML = r"\s*+(?=<)(?:[^<]++|<!--.*?(?:-->|\Z)|<(?!(?:smile|(?:\w++:)?BIF)[\s>]))*+"
 _PATTERNS = {
     "json": rf"{_GAP}(?:```\w*+\s*+)?+(?:\{{|\[\s*+[\[{{\]])",
-    "xdsl": r"\s*+(?=<).*?<smile[\s>]",
-    "xmlbif": r"\s*+(?=<).*?<(?:\w++:)?BIF[\s>]",
+    "xdsl": rf"{_XML}<smile",
+    "xmlbif": rf"{_XML}<",
     "bif": rf"{_GAP}(?:(?:network|variable)\b{_NAME}{_GAP}\{{|probability\s*+\([^(){{}}]*+\){_GAP}\{{)",
     "net": rf"{_GAP}(?:net|(?:class|(?:(?:discrete|continuous)\s++)?node|decision|utility)\s++\w++){_GAP}\{{",
     "dne": rf"{_GAP}bnet\s++\w++{_GAP}[({{]|.{{0,500}}?~->\[DNET-1\]->~",

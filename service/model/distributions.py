@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,11 @@ from service.model.variable import Variable
 SWITCHES = (("true", "false"), ("yes", "no"), ("present", "absent"), ("on", "off"), ("1", "0"), ("t", "f"))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Table:
     """A row for each combination of parent states, last parent fastest; a column for each state."""
 
-    rows: Floats
+    rows: Final[Floats]
 
 
 @dataclass(frozen=True, eq=False)

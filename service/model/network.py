@@ -1,9 +1,10 @@
 """Bayesian networks. `network_checks.checked_network` makes one from untrusted parts."""
 
+import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Final
 
 import numpy as np
 
@@ -28,13 +29,13 @@ from service.model.variable import Variable, VariableIndex, combinations
 STORED_FORMULA_LIMITS = Limits(proposition_terms=2**40, proposition_depth=2**40)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Node:
     """`distribution` is None only in a network that is there to be fitted."""
 
-    variable: Variable
-    parents: tuple[str, ...] = ()
-    distribution: Distribution | None = None
+    variable: Final[Variable]
+    parents: Final[tuple[str, ...]] = ()
+    distribution: Final[Distribution | None] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Network:
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
-        return tuple(node.variable for node in self.nodes)
+        return tuple([node.variable for node in self.nodes])
 
     @cached_property
     def index(self) -> VariableIndex:
@@ -55,16 +56,29 @@ class Network:
 
     @cached_property
     def parent_positions(self) -> tuple[tuple[int, ...], ...]:
-        position_of = self.index.exact
-        return tuple(tuple([position_of[parent] for parent in node.parents]) for node in self.nodes)
+        position_of = self.index.exact.__getitem__
+        return tuple([tuple(map(position_of, node.parents)) for node in self.nodes])
 
     @cached_property
     def child_positions(self) -> tuple[list[int], ...]:
-        children: tuple[list[int], ...] = tuple([] for _ in self.nodes)
+        children: tuple[list[int], ...] = tuple([[] for _ in self.nodes])
         for child, parents in enumerate(self.parent_positions):
             for parent in parents:
                 children[parent].append(child)
         return children
+
+    def parents_first(self) -> list[int]:
+        """Each position after its parents', and otherwise in order. A cycle leaves out all below it."""
+        children, waiting = self.child_positions, list(map(len, self.parent_positions))
+        ready = [position for position, count in enumerate(waiting) if not count]
+        order = []
+        while ready:
+            order.append(position := heapq.heappop(ready))
+            for child in children[position]:
+                waiting[child] -= 1
+                if not waiting[child]:
+                    heapq.heappush(ready, child)
+        return order
 
     def ancestors(self, variables: Iterable[int]) -> set[int]:
         """The variables themselves included."""
@@ -84,7 +98,7 @@ class Network:
     @property
     def parameters(self) -> int:
         """How many numbers could be chosen freely."""
-        return sum(self._free_numbers(node) for node in self.nodes)
+        return sum(map(self._free_numbers, self.nodes))
 
     def parents_of(self, node: Node) -> list[Variable]:
         return [self.variables[self.index.exact[parent]] for parent in node.parents]
@@ -135,6 +149,8 @@ class Network:
     def _free_numbers(self, node: Node) -> int:
         free_in_row = len(node.variable.states) - 1
         match node.distribution:
+            case Table():
+                return free_in_row * len(node.distribution.rows)
             case Deterministic() | Formula():
                 return 0
             case NoisyOr(_, strengths):

@@ -1,8 +1,6 @@
 """Everything that must hold of a network, whichever format it came in."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -17,12 +15,23 @@ from service.model.distributions import (
     Table,
     on_state,
 )
-from service.model.names import MOST_LISTED, first_repeat, listed, quoted
+from service.model.names import MOST_LISTED, listed, quoted
 from service.model.network import Network, Node
-from service.model.probabilities import RowChecker, check_cell_count
+from service.model.probabilities import Floats, RowChecker, check_cell_count
 from service.model.proposition import mentioned
 from service.model.proposition_binding import read_proposition
-from service.model.variable import Variable, VariableIndex, assignment_at, check_variables, combinations
+from service.model.variable import (
+    Variable,
+    VariableIndex,
+    assignment_at,
+    check_variables,
+    combinations,
+    invalid_variable,
+)
+
+Shape = tuple[int, int]
+# The engine makes each of these a chain of small tables, and never the full one.
+CHAINED = {Formula, NoisyOr, NoisyMax}
 
 
 def checked_network(
@@ -34,32 +43,28 @@ def checked_network(
     normalize: bool = False,
     structure_only: bool = False,
 ) -> tuple[Network, list[str]]:
-    """The network with its rows rescaled, and warnings. A formula's parents may be left empty."""
-    variables = [node.variable for node in nodes]
-    check_variables(variables, limits)
-    index = VariableIndex(variables)
-    names = [_parent_names(node, index, limits) for node in nodes]
-    nodes = [
-        node if parents is node.parents else replace(node, parents=parents)
-        for node, parents in zip(nodes, names, strict=True)
-    ]
-    _check_no_cycle(nodes, index)
+    """The network with its rows rescaled, and warnings.
+
+    Each node's parents are already distinct and exact names, since only a reader can say where a wrong one
+    stands. A formula's may be left empty.
+    """
+    given = Network(tuple(nodes))
+    check_variables(given.variables, limits)
+    if Formula in {type(node.distribution) for node in nodes}:
+        given = Network(tuple([_with_formula_parents(node, given.index, limits) for node in nodes]))
+    _check_no_cycle(given)
     if not structure_only:
         _check_all_have_distributions(nodes)
-    parents = [[variables[index.exact[name]] for name in node.parents] for node in nodes]
-    check_cell_count(sum(map(_compiled_cells, nodes, parents)), "The network", limits)
+    shapes = _compiled_shapes(given)
+    check_cell_count(sum([rows * states for rows, states in shapes]), "The network", limits)
     rows = RowChecker(normalize=normalize)
-    tables = {
-        position: _shaped(node, node.distribution.rows, parents[position])
-        for position, node in enumerate(nodes)
-        if isinstance(node.distribution, Table)
-    }
-    passed = dict(zip(tables, rows.unremarkable(list(tables.values())), strict=True))
-    checked = []
-    for position, node in enumerate(nodes):
-        table = passed.get(position)
-        distribution = _checked_distribution(node, parents[position], rows) if table is None else Table(table)
-        checked.append(Node(node.variable, node.parents, distribution))
+    tables = _checked_tables(given, shapes, rows)
+    checked = [
+        Node(
+            node.variable, node.parents, tables.get(node) or _checked_gate(node, given.parents_of(node), rows)
+        )
+        for node in given.nodes
+    ]
     return Network(tuple(checked), title, description), rows.warnings
 
 
@@ -71,59 +76,36 @@ def row_place(variable: Variable, parents: Sequence[Variable], row: int) -> str:
     return f"Row {row + 1} of {quoted(variable.name)} ({given})"
 
 
-def _fault(node: Node, fault: str) -> InvalidModel:
-    return InvalidModel(f"Variable {quoted(node.variable.name)} {fault}", variable=node.variable.name)
-
-
-def _parent_names(node: Node, index: VariableIndex, limits: Limits) -> tuple[str, ...]:
-    are_exact = len(index.exact.keys() & node.parents) == len(node.parents)
-    if are_exact and isinstance(node.parents, tuple) and not isinstance(node.distribution, Formula):
-        return node.parents
-    names = []
-    for parent in node.parents:
-        if (position := index.find(parent)) is None:
-            hint = f" Did you mean {listed(near)}?" if (near := index.near(parent)) else ""
-            raise _fault(node, f"has the parent {quoted(parent)}, which is not a variable.{hint}")
-        names.append(index.names[position])
-    if (repeat := first_repeat(names)) is not None:
-        raise _fault(node, f"lists the parent {quoted(repeat)} twice.")
+def _with_formula_parents(node: Node, index: VariableIndex, limits: Limits) -> Node:
     if not isinstance(node.distribution, Formula):
-        return tuple(names)
+        return node
     try:
         proposition = read_proposition(node.distribution.text, index, limits)
     except TooLarge:
         raise
     except Problem as problem:
-        raise _fault(node, f"has a bad formula. {problem.detail}") from None
-    named = [index.names[position] for position in mentioned(proposition)]
-    if names and (unlisted := sorted(set(named) - set(names))):
-        raise _fault(node, f"has a formula over {listed(unlisted)}, which its parents do not include.")
-    return tuple(names or named)
+        raise invalid_variable(node.variable, f"has a bad formula. {problem.detail}") from None
+    named = tuple([index.names[position] for position in mentioned(proposition)])
+    if node.parents and (unlisted := sorted(set(named) - set(node.parents))):
+        raise invalid_variable(
+            node.variable, f"has a formula over {listed(unlisted)}, which its parents do not include."
+        )
+    return Node(node.variable, node.parents or named, node.distribution)
 
 
-def _check_no_cycle(nodes: Sequence[Node], index: VariableIndex) -> None:
-    children: list[list[int]] = [[] for _ in nodes]
-    for child, node in enumerate(nodes):
-        for parent in node.parents:
-            children[index.exact[parent]].append(child)
-    waiting = [len(node.parents) for node in nodes]
-    placed = [position for position, count in enumerate(waiting) if not count]
-    for position in placed:
-        for child in children[position]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                placed.append(child)
-    if len(placed) == len(nodes):
+def _check_no_cycle(network: Network) -> None:
+    if len(placed := network.parents_first()) == len(network.nodes):
         return
-    # graphlib is several times slower, but names the cycle.
-    try:
-        TopologicalSorter({node.variable.name: node.parents for node in nodes}).prepare()
-    except CycleError as error:
-        cycle = error.args[1]
-        shown = " → ".join(map(quoted, cycle[:MOST_LISTED])) + (" → …" if len(cycle) > MOST_LISTED else "")
-        raise InvalidModel(
-            f"The arcs form a cycle: {shown}. Remove one of them.", variable=cycle[0]
-        ) from None
+    # Whatever is left out has a parent that is left out too, so going upwards must come round.
+    left_out = set(range(len(network.nodes))).difference(placed)
+    steps: dict[int, int] = {}
+    position = min(left_out)
+    while position not in steps:
+        steps[position] = len(steps)
+        position = next(parent for parent in network.parent_positions[position] if parent in left_out)
+    cycle = [network.index.names[each] for each in (position, *reversed(list(steps)[steps[position] :]))]
+    shown = " → ".join(map(quoted, cycle[:MOST_LISTED])) + (" → …" if len(cycle) > MOST_LISTED else "")
+    raise InvalidModel(f"The arcs form a cycle: {shown}. Remove one of them.", variable=cycle[0])
 
 
 def _check_all_have_distributions(nodes: Sequence[Node]) -> None:
@@ -135,71 +117,95 @@ def _check_all_have_distributions(nodes: Sequence[Node]) -> None:
         )
 
 
-def _compiled_cells(node: Node, parents: Sequence[Variable]) -> int:
-    states = len(node.variable.states)
-    if isinstance(node.distribution, Formula | NoisyOr | NoisyMax):
-        return states * states * sum(len(parent.states) for parent in parents)
-    return states * combinations(parents)
+def _compiled_shapes(network: Network) -> list[Shape]:
+    """How many rows and columns of numbers each node stands for."""
+    sizes, shapes = [len(variable.states) for variable in network.variables], []
+    for node, states, parents in zip(network.nodes, sizes, network.parent_positions, strict=True):
+        if type(node.distribution) in CHAINED:
+            rows = states * sum(map(sizes.__getitem__, parents))
+        else:
+            rows = 1
+            for parent in parents:
+                rows *= sizes[parent]
+        shapes.append((rows, states))
+    return shapes
 
 
-def _shaped(node: Node, table: np.ndarray, parents: Sequence[Variable]) -> np.ndarray:
-    shape = (combinations(parents), len(node.variable.states))
-    if table.shape == shape:
-        return table
+def _checked_tables(network: Network, shapes: Sequence[Shape], rows: RowChecker) -> dict[Node, Table]:
+    owners, tables = [], []
+    for node, shape in zip(network.nodes, shapes, strict=True):
+        if isinstance(node.distribution, Table):
+            table = node.distribution.rows
+            owners.append(node)
+            tables.append(table if table.shape == shape else _unflattened(node, table, shape))
+
+    def locate(table: int, row: int) -> tuple[str, dict[str, str]]:
+        owner = owners[table]
+        return row_place(owner.variable, network.parents_of(owner), row), {"variable": owner.variable.name}
+
+    return dict(zip(owners, map(Table, rows.all_checked(tables, locate)), strict=True))
+
+
+def _unflattened(node: Node, table: Floats, shape: Shape) -> Floats:
     if table.shape != (shape[0] * shape[1],):
-        raise _fault(
-            node,
+        raise invalid_variable(
+            node.variable,
             f"needs a table of {shape[0]} × {shape[1]} numbers (a row for each combination of "
             f"parent states, a column for each state), but has {' × '.join(map(str, table.shape))}.",
         )
     return table.reshape(shape)
 
 
-def _checked_distribution(node: Node, parents: Sequence[Variable], rows: RowChecker) -> Distribution | None:
-    variable = node.variable
+def _checked_gate(node: Node, parents: Sequence[Variable], rows: RowChecker) -> Distribution | None:
     match node.distribution:
-        case Table(table):
-            table = _shaped(node, table, parents)
-            return Table(
-                rows.checked(table, lambda row: row_place(variable, parents, row), variable=variable.name)
-            )
-        case Deterministic(outcomes):
-            if outcomes.shape != (combinations(parents),):
-                raise _fault(
-                    node,
-                    f"needs {combinations(parents)} outcomes, one for each combination of parent states, "
-                    f"but has {outcomes.size}.",
-                )
-            if outcomes.min() < 0 or outcomes.max() >= len(variable.states):
-                raise _fault(node, "has an outcome that is not one of its states.")
-            return Deterministic(outcomes.astype(np.int64))
+        case Deterministic() as gate:
+            return _checked_deterministic(node, gate, parents)
         case NoisyOr() as gate:
             return _checked_noisy_or(node, gate, parents)
         case NoisyMax() as gate:
             return _checked_noisy_max(node, gate, parents, rows)
         case Formula():
-            on_state(variable)
+            on_state(node.variable)
     return node.distribution
+
+
+def _checked_deterministic(node: Node, gate: Deterministic, parents: Sequence[Variable]) -> Deterministic:
+    outcomes = gate.outcomes
+    if outcomes.shape != (combinations(parents),):
+        raise invalid_variable(
+            node.variable,
+            f"needs {combinations(parents)} outcomes, one for each combination of parent states, "
+            f"but has {outcomes.size}.",
+        )
+    if outcomes.min() < 0 or outcomes.max() >= len(node.variable.states):
+        raise invalid_variable(node.variable, "has an outcome that is not one of its states.")
+    return Deterministic(outcomes.astype(np.int64))
 
 
 def _checked_noisy_or(node: Node, gate: NoisyOr, parents: Sequence[Variable]) -> NoisyOr:
     for variable in (node.variable, *parents):
         on_state(variable)
     if len(gate.strengths) != len(parents):
-        raise _fault(node, f"has {len(parents)} parents but {len(gate.strengths)} causes.")
+        raise invalid_variable(node.variable, f"has {len(parents)} parents but {len(gate.strengths)} causes.")
     for source, probability in zip(("leak", *node.parents), (gate.leak, *gate.strengths), strict=True):
         if not 0 <= probability <= 1:
-            raise _fault(node, f"gives {quoted(source)} the strength {probability}; it must be from 0 to 1.")
+            raise invalid_variable(
+                node.variable, f"gives {quoted(source)} the strength {probability}; it must be from 0 to 1."
+            )
     return NoisyOr(gate.leak + 0.0, tuple(strength + 0.0 for strength in gate.strengths))
 
 
 def _checked_noisy_max(node: Node, gate: NoisyMax, parents: Sequence[Variable], rows: RowChecker) -> NoisyMax:
     name, states = node.variable.name, len(node.variable.states)
     if gate.absent not in (0, states - 1):
-        raise _fault(node, "must list its states in order of strength, with the absent one first or last.")
+        raise invalid_variable(
+            node.variable, "must list its states in order of strength, with the absent one first or last."
+        )
     shapes = [(len(parent.states), states) for parent in parents]
     if gate.leak.shape != (states,) or [effect.shape for effect in gate.effects] != shapes:
-        raise _fault(node, f"needs {states} numbers for the leak, and as many for each state of each parent.")
+        raise invalid_variable(
+            node.variable, f"needs {states} numbers for the leak, and as many for each state of each parent."
+        )
 
     def checked_effect(parent: Variable, effect: np.ndarray) -> np.ndarray:
         def place(row: int) -> str:

@@ -1,6 +1,7 @@
 """The one check that numbers form distributions, with the rule for rounding."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from service.errors import InvalidModel, TooLarge
 from service.limits import Limits
 
 Floats = NDArray[np.float64]
+# Given a table's number and a row's: the row's name in a message, and the extra fields of an error.
+Locate = Callable[[int, int], tuple[str, dict[str, str]]]
 
 # The last term keeps 0.33 + 0.33 + 0.33 on the right side of the line.
 ROUNDING = 0.01 + 1e-12
@@ -40,68 +43,62 @@ class RowChecker:
 
     def checked(self, rows: Floats, place: Callable[[int], str], **extra: str) -> Floats:
         """`place` names a row for a message; `extra` goes into the error."""
-        rows = np.add(rows, 0.0, order="C", dtype=np.float64)  # a private copy, with -0.0 made 0.0
-        if not (rows.min() >= 0 and rows.max() < np.inf):
-            row, column = np.argwhere(~(np.isfinite(rows) & (rows >= 0)))[0]
-            raise InvalidModel(
-                f"{place(int(row))} holds {rows[row, column]}, which is not a probability.", **extra
-            )
-        with np.errstate(over="ignore"):
-            sums = rows.sum(axis=1)
-        gaps = np.abs(sums - 1)
-        worst = int(gaps.argmax())
-        if gaps[worst] > FLOAT_NOISE:
-            if self.normalize:
-                self._check_weights(sums, place, extra)
-            else:
-                self._check_rounding(float(sums[worst]), place(worst), extra)
-            rows /= np.where(gaps > FLOAT_NOISE, sums, 1.0)[:, None]
-        rows.flags.writeable = False
-        return rows
+        return self.all_checked([rows], lambda _, row: (place(row), extra))[0]
 
-    @staticmethod
-    def unremarkable(tables: Sequence[Floats]) -> list[Floats | None]:
-        """What `checked` gives for each table, or None where it may have something to say.
-
-        One pass over all of them, because NumPy's cost for a call dwarfs a small table's own.
-        """
+    def all_checked(self, tables: Sequence[Floats], locate: Locate) -> list[Floats]:
+        """Read-only copies, made in one pass because NumPy's cost for a call dwarfs a small table's own."""
         if not tables:
             return []
         numbers = np.concatenate(tables, axis=None, dtype=np.float64)
-        numbers += 0.0
-        heights, widths = np.array([table.shape for table in tables]).T
-        row_widths, ends = np.repeat(widths, heights), np.cumsum(heights * widths)
-        starts = ends - heights * widths
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.add.reduceat(numbers, np.cumsum(row_widths) - row_widths)
-            gaps = np.abs(sums - 1)
-            is_fine = np.maximum.reduceat(gaps, np.cumsum(heights) - heights) <= WORTH_A_WARNING
-            is_fine &= np.minimum.reduceat(numbers, starts) >= 0
-            if (is_off := (gaps > FLOAT_NOISE) & (gaps <= WORTH_A_WARNING)).any():
-                numbers /= np.repeat(np.where(is_off, sums, 1.0), row_widths)
+        numbers += 0.0  # makes -0.0 into 0.0
+        heights = [len(table) for table in tables]
+        widths = np.array([table.shape[1] for table in tables]).repeat(heights)
+        row_starts = widths.cumsum() - widths
+        if not (numbers.min() >= 0 and numbers.max() < np.inf):
+            cell = (np.isfinite(numbers) & (numbers >= 0)).argmin()
+            place, extra = locate(*_table_and_row(heights, row_starts.searchsorted(cell, "right") - 1))
+            raise InvalidModel(f"{place} holds {numbers[cell]}, which is not a probability.", **extra)
+        with np.errstate(over="ignore"):
+            sums = np.add.reduceat(numbers, row_starts)
+        gaps = np.abs(sums - 1)
+        if (worst := gaps.max()) > FLOAT_NOISE:
+            if self.normalize:
+                _check_weights(sums, heights, locate)
+            elif worst > WORTH_A_WARNING:
+                self._check_rounding(sums, gaps, heights, locate)
+            numbers /= np.where(gaps > FLOAT_NOISE, sums, 1.0).repeat(widths)
         numbers.flags.writeable = False
-        return [
-            numbers[start:end].reshape(table.shape) if fine else None
-            for table, start, end, fine in zip(
-                tables, starts.tolist(), ends.tolist(), is_fine.tolist(), strict=True
-            )
-        ]
+        checked, end = [], 0
+        for table in tables:
+            checked.append(numbers[end : (end := end + table.size)].reshape(table.shape))
+        return checked
 
-    @staticmethod
-    def _check_weights(sums: Floats, place: Callable[[int], str], extra: dict[str, str]) -> None:
-        for row in np.flatnonzero((sums == 0) | np.isinf(sums))[:1]:
-            raise InvalidModel(f"{place(int(row))} sums to {sums[row]:g}, so it cannot be rescaled.", **extra)
+    def _check_rounding(self, sums: Floats, gaps: Floats, heights: list[int], locate: Locate) -> None:
+        """Refuses, or warns of, the worst row of each table that is notably off."""
+        bounds = [0, *accumulate(heights)]
+        for table in np.flatnonzero(np.maximum.reduceat(gaps, bounds[:-1]) > WORTH_A_WARNING).tolist():
+            start, end = bounds[table : table + 2]
+            worst = start + int(gaps[start:end].argmax())
+            place, extra = locate(table, worst - start)
+            if gaps[worst] > ROUNDING:
+                raise InvalidModel(
+                    f"{place} sums to {sums[worst]:.6g}, not 1. Correct it, or set normalize to true if the "
+                    "numbers are weights.",
+                    **extra,
+                )
+            if len(self._warnings) < MOST_WARNINGS:
+                self._warnings.append(f"{place} sums to {sums[worst]:.6g}, and was rescaled to 1.")
+            else:
+                self._unlisted += 1
 
-    def _check_rounding(self, total: float, place: str, extra: dict[str, str]) -> None:
-        if abs(total - 1) > ROUNDING:
-            raise InvalidModel(
-                f"{place} sums to {total:.6g}, not 1. Correct it, or set normalize to true if the numbers "
-                "are weights.",
-                **extra,
-            )
-        if abs(total - 1) <= WORTH_A_WARNING:
-            return
-        if len(self._warnings) < MOST_WARNINGS:
-            self._warnings.append(f"{place} sums to {total:.6g}, and was rescaled to 1.")
-        else:
-            self._unlisted += 1
+
+def _check_weights(sums: Floats, heights: list[int], locate: Locate) -> None:
+    for row in np.flatnonzero((sums == 0) | np.isinf(sums))[:1]:
+        place, extra = locate(*_table_and_row(heights, row))
+        raise InvalidModel(f"{place} sums to {sums[row]:g}, so it cannot be rescaled.", **extra)
+
+
+def _table_and_row(heights: list[int], row: np.intp) -> tuple[int, int]:
+    """Where a row is, given its number among the rows of all the tables."""
+    table = int(np.cumsum(heights).searchsorted(row, "right"))
+    return table, int(row) - sum(heights[:table])

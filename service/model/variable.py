@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Final
 
 from service.errors import InvalidModel, InvalidRequest, TooLarge, UnknownState, UnknownVariable
 from service.limits import Limits
@@ -22,15 +23,16 @@ def as_number(text: str) -> float | None:
     return float(text) if NUMBER.fullmatch(text.strip()) else None
 
 
-@dataclass(frozen=True)
+# mypy keeps these fields constant, and those of `Node` and `Table`: a frozen class is far slower to make.
+@dataclass(unsafe_hash=True)
 class Variable:
-    name: str
-    states: tuple[str, ...] = DEFAULT_STATES
-    title: str | None = None
-    description: str | None = None
-    position: tuple[float, float] | None = None
+    name: Final[str]
+    states: Final[tuple[str, ...]] = DEFAULT_STATES
+    title: Final[str | None] = None
+    description: Final[str | None] = None
+    position: Final[tuple[float, float] | None] = None
     # Set where `Aa` and `aa` are different things, so that neither stands for `AA`.
-    case_matters: bool = False
+    case_matters: Final[bool] = False
 
     @cached_property
     def state_index(self) -> NameIndex:
@@ -92,7 +94,7 @@ class VariableIndex(NameIndex):
     def __init__(self, variables: Sequence[Variable], others: Mapping[str, str] | None = None) -> None:
         self.variables = variables
         self.others = others or {}
-        super().__init__([*(variable.name for variable in variables), *self.others])
+        super().__init__([variable.name for variable in variables] + list(self.others))
 
     def position(self, name: str) -> int:
         position = self.exact[name] if name in self.exact else self.column(name)
@@ -123,25 +125,33 @@ def check_variables(variables: Sequence[Variable], limits: Limits) -> None:
     if not variables:
         raise InvalidModel("The model has no variables.")
     check_variable_count(len(variables), limits)
-    if (repeat := first_repeat(variable.name for variable in variables)) is not None:
+    names = [variable.name for variable in variables]
+    if len(set(names)) < len(names):
+        repeat = first_repeat(names)
         raise InvalidModel(f"Two variables are named {quoted(repeat)}. Rename one.", variable=repeat)
-    for number, variable in enumerate(variables, start=1):
-        if not variable.name.strip():
-            raise InvalidModel(f"Variable {number} has no name.")
-        if (fault := _fault(variable)) is not None:
-            raise InvalidModel(f"Variable {quoted(variable.name)} {fault}.", variable=variable.name)
+    if not all(stripped := list(map(str.strip, names))):
+        raise InvalidModel(f"Variable {stripped.index('') + 1} has no name.")
+    good_states = set()
+    for variable in variables:
+        if variable.states not in good_states:
+            _check_states(variable)
+            good_states.add(variable.states)
+        if variable.position is not None and not all(map(math.isfinite, variable.position)):
+            raise invalid_variable(variable, "has a position that is not a pair of finite numbers.")
 
 
-def _fault(variable: Variable) -> str | None:
-    if not variable.states:
-        return "has no states"
-    if not all(map(str.strip, variable.states)):
-        return "has a state with no name"
-    if len(set(variable.states)) < len(variable.states):
-        return f"lists the state {quoted(first_repeat(variable.states))} twice"
-    if variable.position is not None and not all(map(math.isfinite, variable.position)):
-        return "has a position that is not a pair of finite numbers"
-    return None
+def _check_states(variable: Variable) -> None:
+    states = variable.states
+    if not states:
+        raise invalid_variable(variable, "has no states.")
+    if not all(map(str.strip, states)):
+        raise invalid_variable(variable, "has a state with no name.")
+    if len(set(states)) < len(states):
+        raise invalid_variable(variable, f"lists the state {quoted(first_repeat(states))} twice.")
+
+
+def invalid_variable(variable: Variable, fault: str) -> InvalidModel:
+    return InvalidModel(f"Variable {quoted(variable.name)} {fault}", variable=variable.name)
 
 
 def assignment_at(variables: Sequence[Variable], row: int) -> dict[str, str]:
@@ -154,7 +164,10 @@ def assignment_at(variables: Sequence[Variable], row: int) -> dict[str, str]:
 
 
 def combinations(variables: Sequence[Variable]) -> int:
-    return math.prod([len(variable.states) for variable in variables])
+    count = 1
+    for variable in variables:
+        count *= len(variable.states)
+    return count
 
 
 def log10_combinations(variables: Sequence[Variable]) -> float:

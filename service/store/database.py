@@ -84,9 +84,12 @@ class Database:
             event.listen(self.engine, "connect", _set_pragmas)
         self._driver_error = self.engine.dialect.loaded_dbapi.Error
         self._writers = threading.Semaphore(1 if self.is_sqlite else POSTGRES_WRITERS)
-        self._readers: queue.SimpleQueue[SqliteReader | PostgresReader | None] = queue.SimpleQueue()
+        # A semaphore, quicker than the standard one.
+        self._reader_turns: queue.SimpleQueue[None] = queue.SimpleQueue()
         for _ in range(LOOKUP_CONNECTIONS):
-            self._readers.put(None)
+            self._reader_turns.put(None)
+        # A stack, since the connection used last has the warmest caches, here and in its server process.
+        self._idle_readers: list[SqliteReader | PostgresReader | None] = [None] * LOOKUP_CONNECTIONS
 
     def __str__(self) -> str:
         return self.url.set(drivername=self.url.get_backend_name(), query={}).render_as_string()
@@ -118,9 +121,10 @@ class Database:
     def lookup(self, lookup: Lookup, parameters: dict[str, Any]) -> tuple | None:
         """The one row that the statement finds, on a connection kept for such reads."""
         try:
-            reader = self._readers.get(timeout=WAIT_SECONDS)
+            self._reader_turns.get(timeout=WAIT_SECONDS)
         except queue.Empty:
             raise Unavailable("The database is not answering. Try again shortly.") from None
+        reader = self._idle_readers.pop()
         try:
             if reader is not None:
                 try:
@@ -133,7 +137,8 @@ class Database:
                 reader = self._new_reader()
                 return reader.first(lookup, parameters)
         finally:
-            self._readers.put(reader)
+            self._idle_readers.append(reader)
+            self._reader_turns.put(None)
 
     def _new_reader(self) -> SqliteReader | PostgresReader:
         pooled = self.engine.raw_connection()
@@ -152,10 +157,10 @@ class Database:
 
     def close(self) -> None:
         """Drops every connection, as must happen before a fork. New ones are made on demand."""
-        for _ in range(self._readers.qsize()):
-            if (reader := self._readers.get()) is not None:
+        for place, reader in enumerate(self._idle_readers):
+            self._idle_readers[place] = None
+            if reader is not None:
                 reader.close()
-            self._readers.put(None)
         self.engine.dispose()
 
     @contextmanager

@@ -33,23 +33,29 @@ class PostgresReader:
         from psycopg import adapt, errors, pq
 
         self._connection = connection
-        self._rows = adapt.Transformer(connection)
-        self._names: dict[Lookup, bytes] = {}
+        self._new_transformer = adapt.Transformer
+        # Each statement's name on the server, and what turns its rows into Python values.
+        self._prepared: dict[Lookup, tuple[bytes, Any]] = {}
         self._fine = (pq.ExecStatus.TUPLES_OK, pq.ExecStatus.COMMAND_OK)
         self._error_from = errors.error_from_result
         self.close = connection.close
 
     def first(self, lookup: Lookup, parameters: dict[str, Any]) -> tuple | None:
-        libpq = self._connection.pgconn
-        if (name := self._names.get(lookup)) is None:
-            name = self._names[lookup] = b"beliefd_%d" % len(self._names)
-            self._checked(libpq.prepare(name, lookup.for_postgres))
+        name, rows = self._prepared.get(lookup) or self._prepare(lookup)
         values = [str(parameters[parameter]).encode() for parameter in lookup.parameter_order]
-        result = self._checked(libpq.exec_prepared(name, values))
+        result = self._checked(self._connection.pgconn.exec_prepared(name, values))
         if not result.ntuples:
             return None
-        self._rows.set_pgresult(result)
-        return self._rows.load_row(0, tuple)
+        rows.set_pgresult(result, set_loaders=False)
+        return rows.load_row(0, tuple)
+
+    def _prepare(self, lookup: Lookup) -> tuple[bytes, Any]:
+        libpq, name = self._connection.pgconn, b"beliefd_%d" % len(self._prepared)
+        self._checked(libpq.prepare(name, lookup.for_postgres))
+        rows = self._new_transformer(self._connection)
+        rows.set_pgresult(self._checked(libpq.describe_prepared(name)))
+        self._prepared[lookup] = name, rows
+        return name, rows
 
     def _checked(self, result: Any) -> Any:
         if result.status not in self._fine:

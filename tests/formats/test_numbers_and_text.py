@@ -8,7 +8,7 @@ from service.formats.text import decode
 
 def scanned(text):
     data = text.encode()
-    numbers, end, _, _ = kernels.read_numbers(kernels.as_array(data), 0, ord("/"), False, 10**6)
+    numbers, end, _, _ = kernels.read_numbers(data, 0, ord("/"), False, 10**6)
     return numbers.tolist(), data[end:]
 
 

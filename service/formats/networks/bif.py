@@ -1,10 +1,10 @@
 """The Bayesian Interchange Format, as JavaBayes, bnlearn, aGrUM and pgmpy write it."""
 
 import re
-from collections.abc import Iterator
 from itertools import product
 
 from service.formats.networks import bif_tables, writing
+from service.formats.networks.annotations import from_properties, known_property
 from service.formats.networks.bif_syntax import (
     BLOCK,
     CLOSE,
@@ -15,7 +15,7 @@ from service.formats.networks.bif_syntax import (
     name_lists,
     properties,
 )
-from service.formats.networks.draft import Draft, from_properties, known_property
+from service.formats.networks.draft import Draft
 from service.formats.networks.scanner import Scanner, unquoted
 from service.formats.reading import Options, Upload
 from service.limits import Limits
@@ -51,21 +51,26 @@ class _Reader:
             raise scanner.error("'network NAME {', 'variable NAME {' or 'probability (NAMES) {'")
         for block in self.tables_before_their_variables:
             scanner.at = block.end()
-            self.tables.read(block.start(), self._family(block) or list(self._headings(block))[-1])
+            self.tables.read(block.start(), self._family(block)[0])
         return self.draft.finish()
 
     def _blocks(self) -> None:
         while block := self.scanner.take(BLOCK):
-            if block["variable"] is not None:
+            if block.lastgroup == "variable":
                 self._variable(block)
-            elif block["network"] is not None:
+            elif block.lastgroup == "network":
                 self._network(block)
-            elif names := self._family(block):
-                self.tables.read(block.start(), names)
             else:
-                self.tables_before_their_variables.append(block)
-                check_variable_count(len(self.tables_before_their_variables), self.scanner.limits)
-                self.scanner.expect(REST_OF_BLOCK, "a table that ends with '}'")
+                self._probability(block)
+
+    def _probability(self, block: re.Match[bytes]) -> None:
+        names, are_declared = self._family(block)
+        if are_declared:
+            self.tables.read(block.start(), names)
+            return
+        self.tables_before_their_variables.append(block)
+        check_variable_count(len(self.tables_before_their_variables), self.scanner.limits)
+        self.scanner.expect(REST_OF_BLOCK, "a table that ends with '}'")
 
     def _network(self, block: re.Match[bytes]) -> None:
         if self.has_network:
@@ -108,17 +113,14 @@ class _Reader:
             found |= {key: unquoted(value) for key, value in known_property(unquoted(text)).items()}
         return found
 
-    def _headings(self, block: re.Match[bytes]) -> Iterator[list[str]]:
-        return name_lists(self.scanner.text(block["family"]), bars=True)
-
-    def _family(self, block: re.Match[bytes]) -> list[str] | None:
-        """The child and its parents, if all are declared by now."""
-        for names in self._headings(block):
+    def _family(self, block: re.Match[bytes]) -> tuple[list[str], bool]:
+        """The child and its parents, and whether all are declared by now."""
+        for names in name_lists(self.scanner.text(block["family"]), bars=True):
             if not names:
                 raise self.draft.fault(block.start(), "expected a variable's name after 'probability ('.")
             if all(map(self.draft.variables.__contains__, names)):
-                return names
-        return None
+                return names, True
+        return names, False
 
 
 def _name(raw: bytes) -> str:
@@ -128,12 +130,11 @@ def _name(raw: bytes) -> str:
 def write(network: Network, limits: Limits) -> bytes:
     """Rows are labelled, because tools disagree on the order of a plain table."""
     tables = writing.full_tables(network, limits, labelled=True)
-    spelled: dict[tuple[str, ...], list[str]] = {}
+    spelled = {states: list(map(_spelled, states)) for states in writing.state_lists(network)}
     about = _properties(network)
     parts = [f"network {_spelled(network.title or 'unknown')} {{\n{about}}}\n"]
     for variable in network.variables:
-        if (states := spelled.get(variable.states)) is None:
-            states = spelled[variable.states] = list(map(_spelled, variable.states))
+        states = spelled[variable.states]
         parts.append(
             f"variable {_spelled(variable.name)} {{\n"
             f"  type discrete [ {len(states)} ] {{ {', '.join(states)} }};\n"

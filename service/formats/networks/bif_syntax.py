@@ -37,5 +37,5 @@ def name_lists(text: str, *, bars: bool = False) -> Iterator[list[str]]:
     """The ways to read a list of names: parted by commas alone, then by spaces too."""
     text = SYNTAX.without_comments(text)
     if '"' not in text:
-        yield [name.strip() for name in (text.replace("|", ",") if bars else text).split(",")]
+        yield list(map(str.strip, (text.replace("|", ",") if bars else text).split(",")))
     yield list(map(unquoted, WORDS.findall(text)))

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from service.formats.networks import kernels
 from service.formats.networks.bif_syntax import CLOSE, SYNTAX, name_lists, properties
-from service.formats.networks.draft import Draft, child_fastest, sums_to_one
+from service.formats.networks.draft import Draft
 from service.formats.networks.scanner import Scanner
+from service.formats.networks.table_order import child_fastest, sums_to_one
 from service.model.distributions import Table
 from service.model.names import listed, quoted
 from service.model.network_checks import row_place
@@ -25,40 +27,41 @@ END_OF_STATE, END_OF_PARENT = bytes([kernels.END_OF_STATE]), bytes([kernels.END_
 NO_ROWS: np.ndarray = np.empty(0)
 
 
+def _packed(states: tuple[str, ...]) -> bytes:
+    """A parent's states as `read_labelled_rows` takes them."""
+    return END_OF_STATE.join(map(str.encode, states)) + END_OF_STATE + END_OF_PARENT
+
+
 class TableReader:
     def __init__(self, scanner: Scanner, draft: Draft) -> None:
         self.scanner = scanner
         self.draft = draft
-        self._packed: dict[str, bytes] = {}
+        self._packed = cache(_packed)
 
     def read(self, place: int, names: Sequence[str]) -> None:
         family = self.draft.family(place, names)
         rows = self._plain_rows(family)
         if rows is None:
             rows = self._any_entries(place, family)
-        self.draft.define(place, family, None if rows is None else Table(rows))
+        self.draft.define(place, names, None if rows is None else Table(rows))
 
     def _plain_rows(self, family: Sequence[Variable]) -> Floats | None:
         """The usual block, read in one compiled pass. `_any_entries` reads or refuses all others."""
-        scanner, cells, width = self.scanner, combinations(family), len(family[0].states)
-        if len(family) == 1 or cells > min(len(scanner.data) - scanner.at, scanner.limits.table_cells):
+        if len(family) == 1:
             return None
-        names = b"".join([self._packed_states(parent) for parent in family[1:]])
+        scanner, cells, width = self.scanner, combinations(family), len(family[0].states)
+        if cells > min(len(scanner.data) - scanner.at, scanner.limits.table_cells):
+            return None
+        names = b"".join([self._packed(parent.states) for parent in family[1:]])
         # The kernel compares labels as they are written, so it would miss what escapes mean.
         if b"\\" in names:
             return None
         rows = np.empty((cells // width, width))
-        if (end := kernels.read_labelled_rows(scanner.array, scanner.at, names, rows)) < 0:
+        if (end := kernels.read_labelled_rows(scanner.data, scanner.at, names, rows)) < 0:
             return None
         self.draft.cells.add(cells)
         scanner.at = end
         return rows
-
-    def _packed_states(self, variable: Variable) -> bytes:
-        if (packed := self._packed.get(variable.name)) is None:
-            packed = END_OF_STATE.join(map(str.encode, variable.states)) + END_OF_STATE + END_OF_PARENT
-            self._packed[variable.name] = packed
-        return packed
 
     def _any_entries(self, place: int, family: Sequence[Variable]) -> Floats | None:
         scanner, child = self.scanner, family[0]
@@ -108,8 +111,10 @@ class TableReader:
     def _whole_table(self, place: int, family: Sequence[Variable], numbers: Floats) -> Floats:
         """Typed row by row, it must not be called a bad sum: `normalize` would then misread it."""
         as_typed = self.draft.sized(place, family, numbers)
+        if len(family) == 1:
+            return as_typed
         rows = child_fastest(as_typed)
-        if len(family) > 1 and sums_to_one(as_typed) and not sums_to_one(rows):
+        if sums_to_one(as_typed) and not sums_to_one(rows):
             detail = (
                 f"the table of {quoted(family[0].name)} sums to 1 only if it is read row by row, but a BIF "
                 "'table' lists the first state's numbers first. Label each row, as in (yes) 0.7, 0.3;"

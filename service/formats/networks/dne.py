@@ -8,8 +8,9 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
+from service.formats.networks.annotations import centre, described
 from service.formats.networks.dne_blocks import SYNTAX, Block, read_block
-from service.formats.networks.draft import Draft, centre, described
+from service.formats.networks.draft import Draft
 from service.formats.networks.scanner import STRING, Numbers, Scanner, tokens
 from service.formats.reading import BYTES_PER_NAME, Options, Upload, remainders
 from service.formats.text import decode
@@ -49,8 +50,8 @@ def read(data: bytes, options: Options) -> Upload:
         title, comment = (_text(node.fields.get(name, "")) for name in ("title", "comment"))
         draft.declare(node.at, described(node.name, states, title, comment, position))
     for node in nodes:
-        family = draft.family(node.at, [node.name, *tokens(node.fields.get("parents", ""))])
-        draft.define(node.at, family, _distribution(node, family, draft))
+        names = [node.name, *tokens(node.fields.get("parents", ""))]
+        draft.define(node.at, names, _distribution(node, draft.family(node.at, names), draft))
         if node.fields.keys() & {"evidence", "value", "likelihood"}:
             draft.note("Saved findings are no part of a model, and were left out for", node.name)
     return draft.finish()

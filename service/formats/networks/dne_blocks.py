@@ -74,7 +74,7 @@ def _read_value(scanner: Scanner, draft: Draft, block: Block, name: str, depth: 
             scanner.at = blank.end()
             raise scanner.error("a number")
     elif name in KEPT_FIELDS:
-        block.fields[name] = scanner.value()
+        block.fields[name] = scanner.value(scanner.expect(SYNTAX.value, "a value")[0])
     elif read_block(scanner, draft, depth + 1):
         return
     else:

@@ -1,7 +1,5 @@
 """A network as a reader collects it, and the refusals that all file formats share."""
 
-import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,23 +8,19 @@ from numpy.typing import NDArray
 
 from service.errors import AmbiguousInput, InvalidModel, Problem, UnsupportedModel
 from service.formats.networks.scanner import Numbers
+from service.formats.networks.table_order import last_parent_fastest
 from service.formats.reading import CellCount, Options, Upload
 from service.model.distributions import Distribution, Table
 from service.model.names import NameIndex, first_repeat, listed, quoted
 from service.model.network import Node
 from service.model.network_checks import checked_network
-from service.model.probabilities import ROUNDING, Floats
+from service.model.probabilities import Floats
 from service.model.variable import Variable, check_variable_count, combinations
 
 # Whatever a reader can turn into a line number: an offset, or an XML element.
 Place = Any
-Position = tuple[float, float]
 # What tools call a network that nobody named.
 PLACEHOLDERS = {"unknown", "unnamed", "unnamedbn", "untitled"}
-PROPERTY = re.compile(
-    r"\s*+(position|title|label|description|comment)\b\s*+=?+(.*)", re.DOTALL | re.IGNORECASE
-)
-PROPERTY_FIELDS = {"label": "title", "comment": "description"}
 PARENT_ORDERS = ("last_fastest", "first_fastest")
 AGRUM_ORDER = (
     "aGrUM wrote this file with the first parent fastest, against the standard (?parent_order=last_fastest "
@@ -67,7 +61,7 @@ class Draft:
     def declare(self, place: Place, variable: Variable) -> None:
         name = variable.name
         if name in self.variables or name in self.utilities:
-            raise self.fault(place, f"{quoted(name)} is declared twice. Rename one.", variable=name)
+            raise self._declared_twice(place, name)
         if not variable.states:
             raise self.fault(place, f"expected at least one state for {quoted(name)}.", variable=name)
         check_variable_count(len(self.variables) + 1, self.options.limits)
@@ -77,15 +71,18 @@ class Draft:
     def leave_out_utility(self, place: Place, name: str) -> None:
         """With no decision to make, a utility node has no bearing on any probability."""
         if name in self.variables:
-            raise self.fault(place, f"{quoted(name)} is declared twice. Rename one.", variable=name)
+            raise self._declared_twice(place, name)
         check_variable_count(len(self.utilities) + 1, self.options.limits)
         self.utilities[name] = place
         self.note("These utility nodes were left out:", name)
 
+    def _declared_twice(self, place: Place, name: str) -> Problem:
+        return self.fault(place, f"{quoted(name)} is declared twice. Rename one.", variable=name)
+
     def family(self, place: Place, names: Sequence[str]) -> list[Variable]:
         """The variables with these names: a child, then its parents."""
         try:
-            family = [self.variables[name] for name in names]
+            family = list(map(self.variables.__getitem__, names))
         except KeyError as error:
             unknown = error.args[0]
             if unknown in self.utilities:
@@ -127,14 +124,16 @@ class Draft:
         self, family: Sequence[Variable], rows: Floats, is_first_fastest: Callable[[], bool]
     ) -> Floats:
         """The rows with the last parent fastest. No sum can tell this order: the reader or user must."""
+        if len(family) < 3 or self._parent_order == "last_fastest":
+            return rows
         sizes = [len(parent.states) for parent in family[1:] if len(parent.states) > 1]
-        if len(sizes) < 2 or self._parent_order == "last_fastest":
+        if len(sizes) < 2:
             return rows
         if self._parent_order is None:
             if not is_first_fastest():
                 return rows
             self.note(AGRUM_ORDER, family[0].name)
-        return rows[np.arange(len(rows)).reshape(sizes[::-1]).T.ravel()]
+        return last_parent_fastest(rows, sizes)
 
     def unknown_order(self, place: Place, name: str, reason: str) -> Problem:
         detail = (
@@ -153,22 +152,23 @@ class Draft:
             detail = f"expected a state of {quoted(child.name)}, but found {quoted(error.args[0])}."
             raise self.fault(place, detail, variable=child.name) from None
 
-    def define(self, place: Place, family: Sequence[Variable], distribution: Distribution | None) -> None:
-        child, *parents = family
-        if child.name in self._nodes:
-            earlier = self.line_of(self._places[child.name])
-            detail = f"{quoted(child.name)} already has a table, on line {earlier}. Keep one."
-            raise self.fault(place, detail, variable=child.name)
+    def define(self, place: Place, names: Sequence[str], distribution: Distribution | None) -> None:
+        """`names` are those that `family` has found."""
+        child = self.variables[name := names[0]]
+        if name in self._nodes:
+            earlier = self.line_of(self._places[name])
+            detail = f"{quoted(name)} already has a table, on line {earlier}. Keep one."
+            raise self.fault(place, detail, variable=name)
         if distribution is None and len(child.states) == 1:
-            self.cells.add(rows := combinations(parents))
+            self.cells.add(rows := combinations(self.family(place, names)))
             distribution = Table(np.ones((rows, 1)))
-        self._nodes[child.name] = Node(child, tuple([parent.name for parent in parents]), distribution)
-        self._places[child.name] = place
+        self._nodes[name] = Node(child, tuple(names[1:]), distribution)
+        self._places[name] = place
 
     def finish(self) -> Upload:
-        for name, variable in self.variables.items():
+        for name in self.variables:
             if name not in self._nodes:
-                self.define(self._places[name], [variable], None)
+                self.define(self._places[name], [name], None)
         title = None if (self.title or "").lower() in PLACEHOLDERS else self.title
         try:
             network, warnings = checked_network(
@@ -184,56 +184,3 @@ class Draft:
                 raise
             raise self.fault(place, problem.detail, **problem.extra) from None
         return Upload(network, [f"{note} {listed(names)}." for note, names in self._notes.items()] + warnings)
-
-
-def described(
-    name: str,
-    states: Sequence[str],
-    title: str | None = None,
-    description: str | None = None,
-    position: Position | None = None,
-) -> Variable:
-    """Tools repeat the name where there is no title or description."""
-    return Variable(
-        name,
-        tuple(states),
-        title if title and title != name else None,
-        description if description and description != name else None,
-        position,
-    )
-
-
-def centre(text: str) -> Position | None:
-    """The middle of a point or of a box. Layout that cannot be read is no reason to refuse a model."""
-    if not text:
-        return None
-    try:
-        numbers = list(map(float, text.strip("() \t\n").replace(",", " ").split()))
-    except ValueError:
-        return None
-    if len(numbers) not in (2, 4) or not math.isfinite(2 * sum(map(abs, numbers))):
-        return None
-    return (numbers[0] + numbers[-2]) / 2, (numbers[1] + numbers[-1]) / 2
-
-
-def known_property(text: str) -> dict[str, str]:
-    """What a free-text property of BIF or XMLBIF says, if it is a title, description or position."""
-    if not (match := PROPERTY.match(text)):
-        return {}
-    key = match[1].lower()
-    return {PROPERTY_FIELDS.get(key, key): match[2].strip()}
-
-
-def from_properties(name: str, states: Sequence[str], about: dict[str, str]) -> Variable:
-    position = centre(about["position"]) if "position" in about else None
-    return described(name, states, about.get("title"), about.get("description"), position)
-
-
-def sums_to_one(rows: Floats) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.abs(rows.sum(axis=1) - 1).max() <= ROUNDING)
-
-
-def child_fastest(rows: Floats) -> Floats:
-    """The rows of a table that was listed with the child slowest, then cut up as if it were fastest."""
-    return rows.reshape(rows.shape[::-1]).T

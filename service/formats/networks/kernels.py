@@ -110,13 +110,13 @@ def _number(data: Bytes, start: int, comment: int) -> tuple[float, int]:
 
 
 @entry_point
-def read_numbers(data: Bytes, at: int, comment: int, nested: bool, most: int) -> tuple[Floats, int, int, int]:
+def read_numbers(text: bytes, at: int, comment: int, nested: bool, most: int) -> tuple[Floats, int, int, int]:
     """Reads until something else comes, or one number past `most`.
 
     Returns the numbers and where they stop. If they are `nested`, also how many parentheses are
     left open, and how many innermost lists there were.
     """
-    numbers = np.empty(32)
+    data, numbers = np.frombuffer(text, np.uint8), np.empty(32)
     count = depth = lists = int64(0)
     is_innermost = False
     while True:
@@ -150,11 +150,12 @@ def _fill(data: Bytes, at: int, comment: int, numbers: Floats, count: int) -> tu
 
 
 @entry_point
-def read_labelled_rows(data: Bytes, at: int, names: bytes, rows: Floats) -> int:
+def read_labelled_rows(text: bytes, at: int, names: bytes, rows: Floats) -> int:
     """Fills `rows` from a BIF block that is nothing but `(state, state) numbers;` once for each row.
 
     `names` holds each parent's states. Returns where the block ends, or -1 if it is anything else.
     """
+    data = np.frombuffer(text, np.uint8)
     starts, firsts = _name_bounds(names)
     slash = int64(SLASH)
     states = np.zeros(len(firsts) - 1, dtype=np.int64)
@@ -218,11 +219,7 @@ def _after_label(data: Bytes, start: int, names: bytes, name: int, name_end: int
     return at if is_quoted or _byte(data, at) in (COMMA, CLOSE) else start
 
 
-def as_array(data: bytes) -> Bytes:
-    return np.frombuffer(data, dtype=np.uint8)
-
-
 def warm_up() -> None:
     """Compiles or loads the kernels, so that the first upload does not wait for them."""
-    read_numbers(as_array(b"1"), 0, NO_COMMENTS, False, 1)
-    read_labelled_rows(as_array(b"}"), 0, b"", np.empty((0, 1)))
+    read_numbers(b"1", 0, NO_COMMENTS, False, 1)
+    read_labelled_rows(b"}", 0, b"", np.empty((0, 1)))

@@ -1,7 +1,7 @@
 """The tokenising that BIF, NET, DNE and UAI share: gaps, comments, strings, fields and numbers."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from service.errors import InvalidModel
 from service.formats.networks import kernels
@@ -21,7 +21,7 @@ class Syntax:
     """Makes patterns for a format whose comments open with `mark`: a slash as in C, or % or #."""
 
     def __init__(self, mark: str) -> None:
-        self.mark = ord(mark)
+        self._sign, self.mark = mark, ord(mark)
         comment = r"//[^\n]*+|/\*.*?\*/" if mark == "/" else rf"{mark}[^\n]*+"
         lone_mark = r"|/(?![/*])" if mark == "/" else ""
         self._parts = {
@@ -43,10 +43,11 @@ class Syntax:
         return re.compile(template.encode(), re.DOTALL)
 
     def without_comments(self, text: str) -> str:
-        return self._comments.sub(lambda match: match[1] or " ", text) if chr(self.mark) in text else text
+        return self._comments.sub(lambda match: match[1] or " ", text) if self._sign in text else text
 
 
-class Numbers(NamedTuple):
+@dataclass(slots=True)
+class Numbers:
     """A list that may have been nested, flattened. `lists` counts the innermost ones."""
 
     values: Floats
@@ -64,7 +65,6 @@ class Scanner:
             text = NO_BREAK_SPACES.sub(lambda match: match[1] or " ", text)
         data = text.encode()
         self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-        self.array = kernels.as_array(self.data)
         self.syntax = syntax
         self.limits = options.limits
         self.at = 0
@@ -97,7 +97,7 @@ class Scanner:
         """The numbers from here on, with any commas, comments and (if `nested`) parentheses between."""
         start = self.at
         values, self.at, unclosed, lists = kernels.read_numbers(
-            self.array, start, self.syntax.mark, nested, self.limits.table_cells
+            self.data, start, self.syntax.mark, nested, self.limits.table_cells
         )
         check_cell_count(len(values), "A table", self.limits)
         if unclosed:
@@ -107,7 +107,7 @@ class Scanner:
     def after_numbers(self, start: int, count: int) -> int:
         """Where the first `count` numbers from `start` on end."""
         return (
-            kernels.read_numbers(self.array, start, self.syntax.mark, False, count - 1)[1] if count else start
+            kernels.read_numbers(self.data, start, self.syntax.mark, False, count - 1)[1] if count else start
         )
 
     def text(self, raw: bytes, *, is_kept: bool = True) -> str:
@@ -116,9 +116,8 @@ class Scanner:
         self._kept_bytes += is_kept * len(raw)
         return raw.decode()
 
-    def value(self, pattern: re.Pattern[bytes] | None = None) -> str:
-        """Without comments, all up to the next semicolon, equals sign or brace, or what `pattern` takes."""
-        raw = self.expect(pattern or self.syntax.value, "a value")[0]
+    def value(self, raw: bytes) -> str:
+        """The text without its comments and outer spaces."""
         return self.syntax.without_comments(self.text(raw)).strip()
 
     def line_of(self, at: int) -> int:

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from service.errors import InvalidModel, Problem, UnsupportedModel
 from service.formats.networks import writing
-from service.formats.networks.draft import Draft, child_fastest, sums_to_one
+from service.formats.networks.draft import Draft
 from service.formats.networks.scanner import Scanner, Syntax
+from service.formats.networks.table_order import child_fastest, sums_to_one
 from service.formats.reading import Options, Upload, check_name_count
 from service.limits import Limits
 from service.model.distributions import Table
@@ -17,11 +19,21 @@ from service.model.probabilities import Floats
 from service.model.variable import Variable, check_variable_count
 
 SYNTAX = Syntax("#")
+LARGEST_WHOLE = 2**53
 HEADER = SYNTAX.pattern(r"(?i)~(BAYES|MARKOV)\b")
 # aGrUM lists rows with the first parent fastest, against the standard. Its exact layout gives it away.
 AGRUM_LAYOUT = re.compile(
     rb"BAYES\n\d++\n(?:\d++ )++\n\d++\n(?:\d++(?: \d++)++   # [^\n]*+\n)++\n\n\d++\n  \S"
 )
+
+
+@dataclass(slots=True)
+class _Table:
+    """`rows` has a column for each state of the last variable in `scope`."""
+
+    at: int
+    scope: list[int]
+    rows: Floats
 
 
 def read(data: bytes, options: Options) -> Upload:
@@ -38,7 +50,7 @@ class _Reader:
         self.numbers = scanner.numbers().values
         if not scanner.is_at_end():
             raise scanner.error("a number")
-        self.at = self.arcs = 0
+        self.at = 0
         self.is_from_agrum = AGRUM_LAYOUT.match(scanner.data) is not None
         self.draft = Draft(options, self.line_of, has_parent_order=True)
 
@@ -46,88 +58,105 @@ class _Reader:
         return self.scanner.line_of(self.scanner.after_numbers(self.start, at))
 
     def read(self) -> Upload:
-        draft = self.draft
-        count = self._whole(1, "the number of variables")
+        (count,) = self._wholes(1, "the number of variables", 1, LARGEST_WHOLE)
         check_variable_count(count, self.scanner.limits)
-        sizes = [self._whole(1, "a variable's number of states") for _ in range(count)]
-        if (factor_count := self._whole(0, "the number of tables")) != count:
+        sizes = self._wholes(count, "a variable's number of states", 1, LARGEST_WHOLE)
+        (factor_count,) = self._wholes(1, "the number of tables", 0, LARGEST_WHOLE)
+        if factor_count != count:
             raise self._not_bayesian(
                 self.at - 1, f"there are {factor_count:,} tables for {count:,} variables"
             )
-        scopes = [self._scope(count) for _ in range(count)]
-        tables = [self._table(scope, sizes) for scope in scopes]
+        tables = [self._table(scope, sizes) for scope in self._scopes(count)]
         if self.at < len(self.numbers):
-            raise draft.fault(self.at, "expected the end of the file after the last table.")
-        children = self._children(scopes, [at for at, _ in tables])
+            raise self.draft.fault(self.at, "expected the end of the file after the last table.")
+        self._put_children_last(tables, sizes)
+        self._define(tables, self._declare(sizes))
+        return self.draft.finish()
+
+    def _declare(self, sizes: Sequence[int]) -> list[str]:
         check_name_count(sum(set(sizes)), self.scanner.limits)
         states = {size: tuple(map(str, range(size))) for size in set(sizes)}
-        for index, size in enumerate(sizes):
-            draft.declare(index + 1, Variable(str(index), states[size]))
-        all_rows = [
-            _rows(values, [sizes[index] for index in scope], scope.index(child))
-            for scope, child, (_, values) in zip(scopes, children, tables, strict=True)
-        ]
-        is_reversed = self._is_child_slowest(all_rows)
-        for scope, child, (at, _), rows in zip(scopes, children, tables, all_rows, strict=True):
-            family = draft.family(at, [str(child), *[str(index) for index in scope if index != child]])
-            # Rescaling a Markov network's rows would give another distribution.
-            if self.is_markov and not sums_to_one(rows):
-                raise self._not_bayesian(at, f"the table of variable {child} has rows that do not sum to 1")
-            is_first_fastest = partial(self._is_first_parent_fastest, at, child, is_reversed)
-            rows = draft.in_parent_order(
-                family, child_fastest(rows) if is_reversed else rows, is_first_fastest
-            )
-            draft.define(at, family, Table(rows))
-        return draft.finish()
+        names = list(map(str, range(len(sizes))))
+        for place, (name, size) in enumerate(zip(names, sizes, strict=True), start=1):
+            self.draft.declare(place, Variable(name, states[size]))
+        return names
 
-    def _is_child_slowest(self, all_rows: Sequence[Floats]) -> bool:
+    def _define(self, tables: Sequence[_Table], all_names: Sequence[str]) -> None:
+        draft, is_reversed = self.draft, self._is_child_slowest(tables)
+        for table in tables:
+            *parents, child = map(all_names.__getitem__, table.scope)
+            # Rescaling a Markov network's rows would give another distribution.
+            if self.is_markov and not sums_to_one(table.rows):
+                reason = f"the table of variable {child} has rows that do not sum to 1"
+                raise self._not_bayesian(table.at, reason)
+            names, rows = [child, *parents], child_fastest(table.rows) if is_reversed else table.rows
+            if len(parents) > 1:
+                is_first_fastest = partial(self._is_first_parent_fastest, table.at, child, is_reversed)
+                rows = draft.in_parent_order(draft.family(table.at, names), rows, is_first_fastest)
+            draft.define(table.at, names, Table(rows))
+
+    def _is_child_slowest(self, tables: Sequence[_Table]) -> bool:
         """pgmpy lists its numbers in the reverse of the scope's order, which the sums show."""
         if self.is_markov or self.draft.normalize:
             return False
-        fits_reversed = all(sums_to_one(child_fastest(rows)) for rows in all_rows)
-        return fits_reversed and not all(map(sums_to_one, all_rows))
+        telling = [table.rows for table in tables if len(table.scope) > 1]
+        return all(sums_to_one(child_fastest(rows)) for rows in telling) and not all(
+            map(sums_to_one, telling)
+        )
 
-    def _is_first_parent_fastest(self, at: int, child: int, is_reversed: bool) -> bool:
+    def _is_first_parent_fastest(self, at: int, child: str, is_reversed: bool) -> bool:
         if is_reversed:
             reason = "the tables have the child slowest, as pgmpy (which needs first_fastest) writes them"
-            raise self.draft.unknown_order(at, str(child), reason)
+            raise self.draft.unknown_order(at, child, reason)
         return self.is_from_agrum
 
-    def _whole(self, least: int, what: str, most: int = 2**53) -> int:
-        number = self.numbers.item(self.at) if self.at < len(self.numbers) else None
-        if number is None or not (least <= number <= most and number.is_integer()):
-            found = "the end of the file" if number is None else f"{number:.15g}"
-            raise self.draft.fault(self.at, f"expected {what}, but found {found}.")
-        self.at += 1
-        return int(number)
+    def _wholes(self, count: int, what: str, least: int, most: int) -> list[int]:
+        wholes = []
+        for number in self.numbers[self.at : self.at + count].tolist():
+            if not (least <= number <= most and number.is_integer()):
+                raise self.draft.fault(self.at + len(wholes), f"expected {what}, but found {number:.15g}.")
+            wholes.append(int(number))
+        self.at += len(wholes)
+        if len(wholes) < count:
+            raise self.draft.fault(self.at, f"expected {what}, but found the end of the file.")
+        return wholes
 
-    def _scope(self, count: int) -> list[int]:
-        size, what = (
-            self._whole(1, "how many variables a table has", count),
-            f"a variable from 0 to {count - 1}",
-        )
-        self.arcs += size
-        check_name_count(self.arcs, self.scanner.limits)
-        scope = [self._whole(0, what, count - 1) for _ in range(size)]
-        if len(set(scope)) < size:
-            raise self.draft.fault(self.at - 1, "expected each variable only once in a table's scope.")
-        return scope
+    def _scopes(self, count: int) -> list[list[int]]:
+        scopes, start, a_variable = [], self.at, f"a variable from 0 to {count - 1}"
+        for _ in range(count):
+            (size,) = self._wholes(1, "how many variables a table has", 1, count)
+            check_name_count(self.at - start + size, self.scanner.limits)
+            scopes.append(scope := self._wholes(size, a_variable, 0, count - 1))
+            if len(set(scope)) < size:
+                raise self.draft.fault(self.at - 1, "expected each variable only once in a table's scope.")
+        return scopes
 
-    def _table(self, scope: Sequence[int], sizes: Sequence[int]) -> tuple[int, Floats]:
-        cells = 1
+    def _table(self, scope: list[int], sizes: Sequence[int]) -> _Table:
+        cells, start = 1, self.at
         for index in scope:
-            cells = min(cells * sizes[index], 2**53)
-        start = self.at
-        self._whole(cells, f"a table's size of {cells:,}", cells)
+            if (cells := cells * sizes[index]) > LARGEST_WHOLE:
+                cells = LARGEST_WHOLE
+        self._wholes(1, f"a table's size of {cells:,}", cells, cells)
         self.at += cells
         if self.at > len(self.numbers):
             raise self.draft.fault(
                 start, f"expected {cells:,} numbers in this table, but the file ends first."
             )
-        return start, self.numbers[start + 1 : self.at]
+        return _Table(start, scope, self.numbers[start + 1 : self.at].reshape(-1, sizes[scope[-1]]))
 
-    def _children(self, scopes: Sequence[Sequence[int]], places: Sequence[int]) -> list[int]:
-        """Files put the child last or first. Either way it is what is left once the parents have tables."""
+    def _put_children_last(self, tables: Sequence[_Table], sizes: Sequence[int]) -> None:
+        """The standard has them there already, which gives each variable a table. Some files differ."""
+        if not self.is_markov and len({table.scope[-1] for table in tables}) == len(tables):
+            return
+        for table, child in zip(tables, self._children(tables), strict=True):
+            before = table.scope[: table.scope.index(child)]
+            blocks = table.rows.reshape(math.prod([sizes[index] for index in before]), sizes[child], -1)
+            table.rows = blocks.swapaxes(1, 2).reshape(-1, sizes[child])
+            table.scope.append(table.scope.pop(len(before)))
+
+    def _children(self, tables: Sequence[_Table]) -> list[int]:
+        """A table's child is what is left of its scope once the parents have tables of their own."""
+        scopes, places = [table.scope for table in tables], [table.at for table in tables]
         unplaced = [set(scope) for scope in scopes]
         tables_over: list[list[int]] = [[] for _ in scopes]
         for table, scope in enumerate(scopes):
@@ -150,12 +179,6 @@ class _Reader:
     def _not_bayesian(self, at: int, reason: str) -> Problem:
         kind = UnsupportedModel if self.is_markov else InvalidModel
         return self.draft.fault(at, f"{reason}, so this is not a Bayesian network.", kind)
-
-
-def _rows(values: Floats, sizes: Sequence[int], child: int) -> Floats:
-    if child < len(sizes) - 1:
-        values = values.reshape(math.prod(sizes[:child]), sizes[child], -1).swapaxes(1, 2)
-    return values.reshape(-1, sizes[child])
 
 
 def write(network: Network, limits: Limits) -> bytes:

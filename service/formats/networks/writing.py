@@ -1,6 +1,7 @@
 """What the writers share: full tables, exact numbers, and names that a format cannot hold."""
 
 from collections.abc import Callable, Collection
+from itertools import chain
 
 import orjson
 
@@ -25,10 +26,8 @@ def full_tables(
     """
     growth = 0
     for node in network.nodes:
-        if node.distribution is None or node in compact:
-            continue
-        is_gate = not isinstance(node.distribution, Table)
-        if is_gate or labelled:
+        is_gate = type(node.distribution) is not Table
+        if (is_gate or labelled) and node.distribution is not None and node not in compact:
             parents = network.parents_of(node)
             label = sum([len(max(parent.states, key=len)) + 2 for parent in parents]) if labelled else 0
             growth += combinations(parents) * (label + is_gate * BYTES_PER_NUMBER * len(node.variable.states))
@@ -44,17 +43,17 @@ def full_tables(
     ]
 
 
-def as_json(numbers: Floats) -> str:
+def as_json(numbers: Floats) -> bytes:
     """Nested lists, each number in the fewest digits that read back as the same float."""
-    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def number_rows(rows: Floats, separator: str = " ") -> list[str]:
-    return as_json(rows)[2:-2].replace(",", separator).split(f"]{separator}[")
+    return as_json(rows)[2:-2].decode().replace(",", separator).split(f"]{separator}[")
 
 
 def number_list(numbers: Floats) -> str:
-    return as_json(numbers.ravel())[1:-1].replace(",", " ")
+    return as_json(numbers.ravel())[1:-1].replace(b",", b" ").decode()
 
 
 def _coordinate(number: float) -> str:
@@ -62,7 +61,12 @@ def _coordinate(number: float) -> str:
 
 
 def string(text: str) -> str:
-    return f'"{text.translate(ESCAPES)}"'
+    return f'"{text if text.isalnum() else text.translate(ESCAPES)}"'
+
+
+def state_lists(network: Network) -> set[tuple[str, ...]]:
+    """Networks use the same few over and over, so each is best checked and spelled once."""
+    return {variable.states for variable in network.variables}
 
 
 def check_names(
@@ -74,11 +78,12 @@ def check_names(
     holds_state: Callable[[str], object],
 ) -> None:
     """`rule` says what the format asks of names."""
+    unheld = {state for state in set(chain.from_iterable(state_lists(network))) if not holds_state(state)}
     for variable in network.variables:
         if not holds_name(variable.name):
             what = f"the variable name {quoted(variable.name)}"
-        elif not all(map(holds_state, variable.states)):
-            state = next(state for state in variable.states if not holds_state(state))
+        elif unheld and not unheld.isdisjoint(variable.states):
+            state = next(state for state in variable.states if state in unheld)
             what = f"the state {quoted(state)} of {quoted(variable.name)}"
         else:
             continue

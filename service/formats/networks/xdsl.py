@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from service.formats.networks.draft import centre, described
+from service.formats.networks.annotations import centre, described
 from service.formats.networks.xdsl_writer import write as write
 from service.formats.networks.xml_tree import XmlFile
 from service.formats.reading import Options, Upload
@@ -38,8 +38,8 @@ def read(data: bytes, options: Options) -> Upload:
         _declare(file, node, layout.get(node.get("id")))
     for node in nodes:
         if node.tag in CHANCE_NODES:
-            family = draft.family(node, [node.attrib["id"], *file.words(file.only(node, "parents"))])
-            draft.define(node, family, _distribution(file, node, family, application))
+            names = [node.get("id", ""), *file.words(file.only(node, "parents"))]
+            draft.define(node, names, _distribution(file, node, draft.family(node, names), application))
     return draft.finish()
 
 
@@ -63,7 +63,7 @@ def _declare(file: XmlFile, node: Element, layout: Element | None) -> None:
     # GeNIe lets states that stand for intervals or values go without an id.
     states = [state.get("id") or f"State{count}" for count, state in enumerate(node.findall("state"))]
     if layout is None:
-        draft.declare(node, described(name, states))
+        draft.declare(node, Variable(name, tuple(states)))
     else:
         title = layout.findtext("name", "").strip()
         draft.declare(

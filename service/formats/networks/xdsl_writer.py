@@ -1,6 +1,5 @@
 """Writes XDSL."""
 
-import heapq
 import re
 from collections.abc import Iterator
 
@@ -28,7 +27,7 @@ def write(network: Network, limits: Limits) -> bytes:
     tables = writing.full_tables(network, limits, compact=compact)
     identifier = re.sub(r"\W|^(?=[\d_])", "x", network.title or "unknown", flags=re.ASCII)
     parts = [f'<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="{identifier}">\n  <nodes>\n']
-    for position in _parents_first(network):
+    for position in network.parents_first():  # as GeNIe needs
         node, table = network.nodes[position], tables[position]
         if table is not None:
             tag, body = "cpt", _element("probabilities", writing.number_list(table))
@@ -47,22 +46,6 @@ def _is_one_word(name: str) -> bool:
 
 def _element(tag: str, text: str) -> str:
     return f"      <{tag}>{text}</{tag}>\n" if text else ""
-
-
-def _parents_first(network: Network) -> Iterator[int]:
-    """The order that GeNIe needs, and as near to the model's own as can be."""
-    waiting = [len(parents) for parents in network.parent_positions]
-    children: list[list[int]] = [[] for _ in waiting]
-    for child, parents in enumerate(network.parent_positions):
-        for parent in parents:
-            children[parent].append(child)
-    ready = [position for position, count in enumerate(waiting) if not count]
-    while ready:
-        yield (position := heapq.heappop(ready))
-        for child in children[position]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                heapq.heappush(ready, child)
 
 
 def _compact_form(network: Network, node: Node) -> tuple[str, str] | None:

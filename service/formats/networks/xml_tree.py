@@ -35,6 +35,11 @@ ESCAPES = str.maketrans(
 )
 
 
+class _PlainTags(dict[str, str]):
+    def __missing__(self, tag: str) -> str:
+        return self.setdefault(tag, tag.rpartition("}")[2].lower())
+
+
 class XmlFile:
     """The tree, with tags in lower case and without namespaces, and the draft to be filled from it."""
 
@@ -45,10 +50,9 @@ class XmlFile:
         declared = DECLARED_ENCODING.match(data)
         self.text = _from_root(decode(data, options.text("encoding") or (declared and declared[1].decode())))
         self.root = self._parsed()
-        plain: dict[str, str] = {}
+        plain = _PlainTags()
         for element in self.root.iter():
-            tag = element.tag
-            element.tag = plain.get(tag) or plain.setdefault(tag, tag.rpartition("}")[2].lower())
+            element.tag = plain[element.tag]
         self.draft = Draft(options, self.line_of, has_parent_order=has_parent_order)
         if self.root.tag != root_tag.lower():
             raise self.draft.fault(self.root, f"expected <{root_tag}>, but found {quoted(self.root.tag)}.")
@@ -116,7 +120,7 @@ class XmlFile:
     def numbers(self, element: Element) -> Floats:
         data = self.text_of(element).encode()
         most = self.limits.table_cells
-        numbers, end, _, _ = kernels.read_numbers(kernels.as_array(data), 0, kernels.NO_COMMENTS, False, most)
+        numbers, end, _, _ = kernels.read_numbers(data, 0, kernels.NO_COMMENTS, False, most)
         check_cell_count(len(numbers), "A table", self.limits)
         if end < len(data):
             found = quoted(data[end : end + 100].split()[0].decode(errors="ignore"))

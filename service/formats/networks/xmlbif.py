@@ -6,7 +6,8 @@ import numpy as np
 
 from service.errors import AmbiguousInput
 from service.formats.networks import writing
-from service.formats.networks.draft import child_fastest, from_properties, known_property, sums_to_one
+from service.formats.networks.annotations import from_properties, known_property
+from service.formats.networks.table_order import child_fastest, sums_to_one
 from service.formats.networks.xml_tree import XmlFile, escaped, holds_text
 from service.formats.reading import Options, Upload
 from service.limits import Limits
@@ -27,9 +28,8 @@ def read(data: bytes, options: Options) -> Upload:
     draft.description = about.get("description")
     for variable in network.findall("variable"):
         _declare(file, variable)
-    is_old = network.find("variable/value") is not None and not _attribute(file.root, "version").startswith(
-        "0.3"
-    )
+    says_new = _attribute(file.root, "version").startswith("0.3")
+    is_old = not says_new and network.find("variable/value") is not None
     for element in network:
         if element.tag in ("definition", "probability"):
             _define(file, element, is_old)
@@ -55,7 +55,7 @@ def _declare(file: XmlFile, element: Element) -> None:
             return
         if kind and kind not in CHANCE_TYPES:
             raise file.draft.unsupported(element, name, f"is a node of type {quoted(kind)}")
-    states = [file.text_of(state) for state in element if state.tag in ("outcome", "value")]
+    states = tuple([file.text_of(state) for state in element if state.tag in ("outcome", "value")])
     file.draft.declare(element, from_properties(name, states, _about(element)))
 
 
@@ -68,15 +68,16 @@ def _define(file: XmlFile, element: Element, is_old: bool) -> None:
             raise draft.fault(
                 part, f"expected <GIVEN> or <TABLE> for {quoted(name)}, but found {quoted(part.tag)}."
             )
-    family = draft.family(element, [name, *map(file.text_of, element.findall("given"))])
+    names = [name, *map(file.text_of, element.findall("given"))]
+    family = draft.family(element, names)
     table = file.only(element, "table")
     if table is None or not len(numbers := file.numbers(table)):
-        draft.define(element, family, None)
+        draft.define(element, names, None)
         return
     rows = draft.sized(table, family, numbers)
     if element.tag == "probability":
         rows = child_fastest(rows) if is_old else _in_the_order_that_fits(file, table, name, rows)
-    draft.define(table, family, Table(rows))
+    draft.define(table, names, Table(rows))
 
 
 def _in_the_order_that_fits(file: XmlFile, table: Element, name: str, rows: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """Turns a model into what is stored, and back. Each kind of model has a module here with:
 
 - `encode(model) -> (structure, arrays)`: a JSON object, and NumPy arrays of numbers by name;
-- `decode(structure, arrays) -> model`, where the arrays are read-only;
-- `meaning(structure, arrays) -> (structure, arrays)`: the parts that the digest covers. Models with one
-  digest share a place in the cache, so these parts must decide every answer.
+- `decode(structure, arrays) -> model`, where the arrays are read-only.
+
+The digest covers all of both. Models with one digest share a place in the cache, so these must decide
+every answer. What a release has stored must always decode: `tests/store/test_released.py` holds a sample.
 """
 
 import hashlib
@@ -36,13 +37,12 @@ class Content(NamedTuple):
 
 def encode(model: Any) -> tuple[Content, str]:
     """The content, and the digest of what it means."""
-    codec = _codec(model.kind)
-    structure, arrays = codec.encode(model)
-    content = Content(FORMAT, orjson.dumps(_with_layout(structure, arrays)), b"".join(_buffers(arrays)))
-    structure, arrays = codec.meaning(structure, arrays)
-    digest = hashlib.sha256(orjson.dumps([model.kind, _with_layout(structure, arrays)]))
-    for buffer in _buffers(arrays):
-        digest.update(buffer)
+    structure, arrays = _codec(model.kind).encode(model)
+    layout = [[name, array.dtype.newbyteorder("<").str, array.shape] for name, array in arrays.items()]
+    stored = orjson.dumps({"model": structure, "arrays": layout})
+    content = Content(FORMAT, stored, b"".join(_buffers(arrays)))
+    digest = hashlib.sha256(orjson.dumps([model.kind, orjson.Fragment(stored)]))
+    digest.update(content.arrays)
     return content, digest.hexdigest()
 
 
@@ -59,11 +59,6 @@ def decode(kind: str, content: Content) -> Any:
 
 def _codec(kind: str) -> ModuleType:
     return import_module(f"{__name__}.{MODULES[kind]}")
-
-
-def _with_layout(structure: Structure, arrays: Arrays) -> dict[str, Any]:
-    layout = [[name, array.dtype.newbyteorder("<").str, array.shape] for name, array in arrays.items()]
-    return {"model": structure, "arrays": layout}
 
 
 def _buffers(arrays: Arrays) -> Iterator[bytes | memoryview]:

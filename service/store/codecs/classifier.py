@@ -86,7 +86,3 @@ def _attribute(column: Structure, tallies: np.ndarray) -> Attribute:
             ]
             return NumericAttribute(name, tuple(moments))
     return IgnoredColumn(name)
-
-
-def meaning(structure: Structure, arrays: Arrays) -> tuple[Structure, Arrays]:
-    return structure, arrays

@@ -21,7 +21,3 @@ def decode(structure: Structure, arrays: Arrays) -> JointTable:
         structure["title"],
         structure["description"],
     )
-
-
-def meaning(structure: Structure, arrays: Arrays) -> tuple[Structure, Arrays]:
-    return structure, arrays

@@ -62,10 +62,6 @@ def decode(structure: Structure, arrays: Arrays) -> Network:
     return Network(tuple(nodes), structure["title"], structure["description"])
 
 
-def meaning(structure: Structure, arrays: Arrays) -> tuple[Structure, Arrays]:
-    return structure, arrays
-
-
 class _Tape:
     """Hands out an array's numbers in order, without copying them."""
 
