@@ -10,6 +10,7 @@ from service.engine.compile import CompiledModel
 from service.errors import TooLarge
 from service.limits import Limits
 from service.model.classifier import Classifier
+from service.model.classifier_attributes import NumericAttribute
 from service.model.distributions import Formula, NoisyMax, NoisyOr, as_noisy_max
 from service.model.joint import JointTable
 from service.model.network import Network, Node
@@ -42,18 +43,20 @@ def changed_entries(before: CompiledModel, after: CompiledModel, top: int, limit
             tables[aligned.variable] = None
             continue
         gaps = np.abs(aligned.after - aligned.before)
-        changed = np.flatnonzero(gaps > ROUNDING)
+        changed = (gaps > ROUNDING).nonzero()[0]
+        if not len(changed):
+            continue
+        tables[aligned.variable] = None
         count += len(changed)
-        for place in changed[np.argsort(-gaps[changed], kind="stable")[:top]].tolist():
-            tables[aligned.variable] = None
-            largest.append((gaps[place], aligned.before[place], aligned.after[place], aligned.name, place))
+        places = changed[(-gaps[changed]).argsort(kind="stable")[:top]]
+        for place, old, new in zip(
+            places.tolist(), aligned.before[places].tolist(), aligned.after[places].tolist(), strict=True
+        ):
+            largest.append((abs(new - old), aligned.name, place, old, new))
     largest.sort(key=lambda entry: -entry[0])
-    entries = [
-        name(at) | {"before": float(old), "after": float(new)} for _, old, new, name, at in largest[:top]
-    ]
     return {
         "tables": [name for name in tables if name is not None],
-        "entries": entries,
+        "entries": [name(at) | {"before": old, "after": new} for _, name, at, old, new in largest[:top]],
         "entries_changed": count,
     }
 
@@ -66,22 +69,32 @@ def _aligned(before: CompiledModel, after: CompiledModel, limits: Limits) -> Ite
         and _are_alike(old.variables, new.variables)
     ):
         yield _of_joint_tables(old, new)
-    if before.network and after.network:
-        for node in after.network.nodes:
-            if (position := before.network.index.exact.get(node.variable.name)) is not None:
-                yield _of_nodes(before.network, before.network.nodes[position], after.network, node, limits)
+    if (old_network := before.network) and (network := after.network):
+        for node in network.nodes:
+            if (position := old_network.index.exact.get(node.variable.name)) is not None:
+                yield _of_nodes(old_network, old_network.nodes[position], network, node, limits)
     if isinstance(old, Classifier) and isinstance(new, Classifier):
-        for name, attribute in new.measurements.items():
-            if name in old.measurements and _tallies(old.measurements[name]) != _tallies(attribute):
+        for name in new.measurements:
+            if name in old.measurements and _tallies(old, name) != _tallies(new, name):
                 yield Aligned(name)
 
 
-def _tallies(attribute: object) -> object:
-    counts = getattr(attribute, "counts", None)
-    return attribute.moments if counts is None else (attribute.words, counts.tobytes())  # type: ignore[attr-defined]
+def _tallies(classifier: Classifier, name: str) -> dict[str, object]:
+    """All that training learned of a numeric or text attribute, by class."""
+    attribute, classes = classifier.measurements[name], classifier.target.states
+    if isinstance(attribute, NumericAttribute):
+        return dict(zip(classes, attribute.moments, strict=True))
+    return {
+        each: (attribute.words, row.tobytes()) for each, row in zip(classes, attribute.counts, strict=True)
+    }
+
+
+def _are_in_step(old: Sequence[Variable], new: Sequence[Variable]) -> bool:
+    return [(each.name, each.states) for each in old] == [(each.name, each.states) for each in new]
 
 
 def _are_alike(old: Sequence[Variable], new: Sequence[Variable]) -> bool:
+    """The same variables with the same states, in any order."""
     return {each.name: set(each.states) for each in old} == {each.name: set(each.states) for each in new}
 
 
@@ -91,6 +104,8 @@ def _old_positions(old: Variable, new: Variable) -> np.ndarray:
 
 def _in_new_order(cells: Floats, old: Sequence[Variable], new: Sequence[Variable]) -> Floats:
     """A flat table over the old variables, rearranged as one over the new."""
+    if _are_in_step(old, new):
+        return cells.ravel()
     strides, stride = {}, 1
     for variable in reversed(old):
         strides[variable.name], stride = (variable, stride), stride * len(variable.states)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from service.engine.budget import Budget
 from service.engine.compile import CompiledModel
-from service.engine.conditions import Conditions
 from service.engine.solvers import solver_for
 from service.errors import InvalidRequest, TooComplex
 from service.queries.changed_entries import changed_entries
+from service.queries.conditions import Stated
+from service.queries.posterior import Posterior
 from service.queries.question import Answer
 
 # Two orders of summing the same numbers differ by less than this.
@@ -56,12 +55,7 @@ def _arcs(compiled: CompiledModel) -> dict[tuple[str, str], None]:
 
 
 def _marginals(compiled: CompiledModel, budget: Budget) -> dict[str, dict[str, float]]:
-    numbers = solver_for(compiled, budget).marginals(Conditions(), compiled.all_positions)[1:]
-    shares = np.split(numbers, np.cumsum(compiled.state_counts[:-1], dtype=np.int64))
-    return {
-        name: dict(zip(states, own.tolist(), strict=True))
-        for (name, states), own in zip(compiled.labels, shares, strict=True)
-    }
+    return Posterior(solver_for(compiled, budget), {}).answer(Stated())["posteriors"]
 
 
 def _moved_marginals(before: CompiledModel, after: CompiledModel, budget: Budget) -> Iterator[Answer]:

@@ -71,6 +71,21 @@ def test_classifiers_differ_in_their_tables_and_measurements(service):
     assert found["marginals"][0]["after"] == pytest.approx({"a": 2 / 3, "b": 1 / 3})
 
 
+def test_measurements_are_matched_by_class_whatever_the_order_of_the_classes(service):
+    rows = [{"c": "a", "x": 1.5, "t": "red fox"}, {"c": "b", "x": 2.5, "t": "blue jay"}]
+    before, after = (
+        {
+            "kind": "naive_bayes",
+            "target": "c",
+            "rows": rows,
+            "text": ["t"],
+            "attributes": {"c": {"states": states}},
+        }
+        for states in (["a", "b"], ["b", "a"])
+    )
+    assert diff(service, before, after)["tables"] == []
+
+
 def test_a_structure_has_no_marginals_to_compare(service):
     found = diff(service, network({"name": "Rain"}) | {"structure_only": True}, network(RAIN))
     assert (found["tables"], found["marginals"], len(found["warnings"])) == (["Rain"], [], 1)
