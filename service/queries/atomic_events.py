@@ -1,16 +1,15 @@
 """The working behind a probability, as a teacher writes it: two sums of atomic events, each a product."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from service.engine.conditions import Conditions
-from service.engine.solver import OutOfTime, Solver
+from service.engine.solver import Explanation, OutOfTime, Solver
 from service.errors import TooComplex
 from service.model.network import Network
 from service.model.proposition import Proposition, mentioned
-from service.model.variable import combinations
+from service.queries.assignments import Labels, count_up_to, named
 from service.queries.conditions import Stated
 from service.queries.question import Answer
 from service.queries.results import exp_or_none
@@ -21,9 +20,10 @@ ENTRIES_IN_A_FACTOR = 7
 
 
 def most_entries(solver: Solver) -> int:
-    variables = solver.compiled.variables
-    terms = min(MOST_TERMS, combinations(variables[:MOST_TERMS]))
-    return 2 * ENTRIES_IN_A_FACTOR * min(terms * len(variables), max(MOST_FACTORS, len(variables)))
+    """About how many names and numbers the two sums can hold."""
+    labels = solver.compiled.labels
+    factors = count_up_to(labels, MOST_TERMS) * len(labels)
+    return 2 * ENTRIES_IN_A_FACTOR * min(factors, max(MOST_FACTORS, len(labels)))
 
 
 def show_working(
@@ -41,36 +41,28 @@ def show_working(
 def _variables_summed(solver: Solver, conditions: Conditions, event: Proposition) -> list[int]:
     """All of them if that is short enough; otherwise without those whose factors just sum to one."""
     compiled, network = solver.compiled, solver.compiled.network
-    if network is None or combinations(compiled.variables) <= MOST_TERMS:
+    if network is None or count_up_to(compiled.labels, MOST_TERMS + 1) <= MOST_TERMS:
         return compiled.all_positions.tolist()
-    named = [*conditions.observed, *conditions.log_weights, *mentioned(event)]
-    named += [variable for proposition in conditions.required for variable in mentioned(proposition)]
-    return sorted(network.ancestors(named))
+    stated = [*conditions.observed, *conditions.log_weights, *mentioned(event)]
+    stated += [variable for proposition in conditions.required for variable in mentioned(proposition)]
+    return sorted(network.ancestors(stated))
 
 
 def _sum(solver: Solver, summed: Conditions, stated: Stated, variables: list[int], log_sum: float) -> Answer:
-    """Terms that are 0 are left out. If there are too many, the largest are shown."""
-    most = max(1, min(MOST_TERMS, MOST_FACTORS // max(len(variables), 1)))
-    try:
-        events = solver.best(summed, variables, most + 1)
-        is_complete = len(events) <= most
-    except OutOfTime:
-        raise
-    except TooComplex:
-        events, is_complete = [], False
-    events = sorted(events) if is_complete else events[:most]
-    states = np.array([event.states for event in events], np.int64).reshape(len(events), len(variables))
-    states_of = dict(zip(variables, states.T, strict=True))
-    network, labels = solver.compiled.network, solver.compiled.labels
+    events, is_complete = _largest_events(solver, summed, variables)
+    states_of = {
+        variable: [event.states[column] for event in events] for column, variable in enumerate(variables)
+    }
+    network, labels = solver.compiled.network, [solver.compiled.labels[variable] for variable in variables]
     factors = [
-        list(_factors(network, variable, states_of))
+        _factors(network, variable, states_of)
         for variable in variables
         if network and variable not in summed.cut
     ]
     terms = []
     for place, event in enumerate(events):
         term: Answer = {
-            "assignment": {labels[each][0]: labels[each][1][states_of[each][place]] for each in variables},
+            "assignment": named(labels, event.states),
             "factors": [column[place] for column in factors],
             "probability": exp_or_none(event.log_weight + stated.log_scale),
         }
@@ -81,19 +73,42 @@ def _sum(solver: Solver, summed: Conditions, stated: Stated, variables: list[int
     return {"terms": terms, "complete": is_complete, "sum": exp_or_none(log_sum + stated.log_scale)}
 
 
-def _factors(network: Network, variable: int, states_of: dict[int, np.ndarray]) -> Iterable[Answer]:
-    """P(variable | parents) in each term."""
-    node, own_states = network.nodes[variable], states_of[variable]
-    parents = [
-        (network.variables[parent], states_of[parent]) for parent in network.parent_positions[variable]
-    ]
-    rows = np.zeros(len(own_states), object)  # a gate's row number can outgrow 64 bits
-    for parent, states in parents:
-        rows = rows * len(parent.states) + states.astype(object)
-    for place, row in enumerate(network.rows_of(node, rows)):
-        yield {
+def _largest_events(
+    solver: Solver, summed: Conditions, variables: list[int]
+) -> tuple[list[Explanation], bool]:
+    """Every possible event in the table's order, and True; or, if there are too many, the largest."""
+    most = max(1, min(MOST_TERMS, MOST_FACTORS // max(len(variables), 1)))
+    try:
+        events = solver.best(summed, variables, most + 1)
+    except OutOfTime:
+        raise
+    except TooComplex:
+        return [], False
+    return (sorted(events), True) if len(events) <= most else (events[:most], False)
+
+
+def _factors(network: Network, variable: int, states_of: dict[int, list[int]]) -> list[Answer]:
+    """P(variable | parents) in each term. The terms share a few between them, so each is made once."""
+    node, parents = network.nodes[variable], network.parent_positions[variable]
+    labels = [(parent.name, parent.states) for parent in network.parents_of(node)]
+    entries = list(zip(*(states_of[each] for each in (*parents, variable)), strict=True))
+    distinct = list(set(entries))
+    numbers = [_row_number(labels, entry[:-1]) for entry in distinct]
+    rows = network.rows_of(node, np.array(numbers, object))  # a gate's row number can outgrow 64 bits
+    factors = {
+        entry: {
             "variable": node.variable.name,
-            "state": node.variable.states[own_states[place]],
-            "given": {parent.name: parent.states[states[place]] for parent, states in parents},
-            "probability": float(row[own_states[place]]),
+            "state": node.variable.states[entry[-1]],
+            "given": named(labels, entry[:-1]),
+            "probability": float(row[entry[-1]]),
         }
+        for entry, row in zip(distinct, rows, strict=True)
+    }
+    return [factors[entry] for entry in entries]
+
+
+def _row_number(parents: Labels, positions: tuple[int, ...]) -> int:
+    number = 0
+    for (_, states), position in zip(parents, positions, strict=True):
+        number = number * len(states) + position
+    return number

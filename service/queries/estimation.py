@@ -60,6 +60,7 @@ class Estimator:
 
     def shares(self, outcomes: np.ndarray, count: int, is_certain: bool) -> tuple[list[float], list[float]]:
         """The weighted share of the samples with each outcome, and its standard error."""
+        outcomes = outcomes.astype(np.intp)  # once, where each count would do it again
         shares = np.bincount(outcomes, self._weights, count)
         shares = shares / shares.sum()
         squares = np.bincount(outcomes, self._squares, count)

@@ -82,6 +82,6 @@ class Probability(Question):
         columns = dict(zip(variables, estimator.samples.T, strict=True))
         truths = np.broadcast_to(holds(self.event, columns.__getitem__), len(estimator.samples))
         is_certain = stated.conditions.observed.keys() >= columns.keys()
-        (_, share), (_, error) = estimator.shares(truths.astype(np.intp), 2, is_certain)
+        (_, share), (_, error) = estimator.shares(truths, 2, is_certain)
         answer = self.describe([estimator.log_total, math.log(share) if share else -math.inf], stated)
         return answer | {"standard_error": error} | estimator.report()

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.engine.solver import Solver
+from service.queries.assignments import Labels, named
 from service.queries.conditions import Request, Stated, read_conditions, read_variables
 from service.queries.conflicts import require_possible
 from service.queries.estimation import seed_of
 from service.queries.question import Answer
 from service.queries.results import check_row_count, room_for
 
+# What one state of one sample takes: in an array, and as an entry of a JSON answer.
+BYTES_PER_STATE = 2
+BYTES_PER_NAMED_STATE = 70
+STATES_WORTH_ONE_SAMPLE = 3
+
 
 @dataclass(frozen=True)
 class Draws:
-    labels: list[tuple[str, tuple[str, ...]]]
+    labels: Labels
     states: np.ndarray  # samples × labels
     seed: int
     stated: Stated
@@ -22,11 +28,10 @@ class Draws:
 
 def draw(solver: Solver, request: Request) -> Draws:
     compiled, stated = solver.compiled, read_conditions(solver, request)
-    count, seed = request.get("count", 1), seed_of(request)
-    check_row_count(solver, count, "Lower count.")
+    count, seed = _read_count(solver, request), seed_of(request)
     shown = read_variables(solver, request["variables"]) if "variables" in request else None
     require_possible(solver, stated.conditions, solver.log_total(stated.conditions))
-    with room_for(solver, count * len(compiled.variables), bytes_each=2):
+    with room_for(solver, count * len(compiled.variables), BYTES_PER_STATE):
         states = solver.draw(stated.conditions, count, np.random.default_rng(seed))
     if shown is None:
         return Draws(compiled.labels, states, seed, stated)
@@ -35,14 +40,15 @@ def draw(solver: Solver, request: Request) -> Draws:
 
 def sample(solver: Solver, request: Request) -> Answer:
     width = len(request.get("variables", solver.compiled.variables))
-    check_row_count(solver, request.get("count", 1), "Lower count.")
-    with room_for(solver, request.get("count", 1) * (width + 3), bytes_each=70):
+    with room_for(
+        solver, _read_count(solver, request) * (width + STATES_WORTH_ONE_SAMPLE), BYTES_PER_NAMED_STATE
+    ):
         draws = draw(solver, request)
-        names = [name for name, _ in draws.labels]
-        columns = [
-            np.array(states, object)[at] for (_, states), at in zip(draws.labels, draws.states.T, strict=True)
-        ]
-        samples = [
-            dict(zip(names, row, strict=True)) for row in zip(*map(np.ndarray.tolist, columns), strict=True)
-        ]
+        samples = [named(draws.labels, row.tolist()) for row in draws.states]
     return draws.stated.annotate({"seed": draws.seed, "samples": samples})
+
+
+def _read_count(solver: Solver, request: Request) -> int:
+    count: int = request.get("count", 1)
+    check_row_count(solver, count, "Lower count.")
+    return count
