@@ -49,7 +49,7 @@ class RowChecker:
         """Read-only copies, made in one pass because NumPy's cost for a call dwarfs a small table's own."""
         if not tables:
             return []
-        numbers = np.concatenate(tables, axis=None, dtype=np.float64)
+        numbers = np.concatenate([table.ravel() for table in tables], dtype=np.float64)
         numbers += 0.0  # makes -0.0 into 0.0
         heights = [len(table) for table in tables]
         widths = np.array([table.shape[1] for table in tables]).repeat(heights)

@@ -48,6 +48,8 @@ class _Reader:
         self.is_markov = scanner.expect(HEADER, "'BAYES' or 'MARKOV'")[1].upper() == b"MARKOV"
         self.start = scanner.at
         self.numbers = scanner.numbers().values
+        # The same numbers, which a view gives as Python floats far sooner than NumPy does.
+        self.floats: Sequence[float] = self.numbers.data
         if not scanner.is_at_end():
             raise scanner.error("a number")
         self.at = 0
@@ -58,11 +60,10 @@ class _Reader:
         return self.scanner.line_of(self.scanner.after_numbers(self.start, at))
 
     def read(self) -> Upload:
-        (count,) = self._wholes(1, "the number of variables", 1, LARGEST_WHOLE)
+        count = self._whole("the number of variables", 1)
         check_variable_count(count, self.scanner.limits)
-        sizes = self._wholes(count, "a variable's number of states", 1, LARGEST_WHOLE)
-        (factor_count,) = self._wholes(1, "the number of tables", 0, LARGEST_WHOLE)
-        if factor_count != count:
+        sizes = [self._whole("a variable's number of states", 1) for _ in range(count)]
+        if (factor_count := self._whole("the number of tables", 0)) != count:
             raise self._not_bayesian(
                 self.at - 1, f"there are {factor_count:,} tables for {count:,} variables"
             )
@@ -84,13 +85,14 @@ class _Reader:
     def _define(self, tables: Sequence[_Table], all_names: Sequence[str]) -> None:
         draft, is_reversed = self.draft, self._is_child_slowest(tables)
         for table in tables:
-            *parents, child = map(all_names.__getitem__, table.scope)
+            names = [all_names[index] for index in table.scope]
+            names.insert(0, child := names.pop())
             # Rescaling a Markov network's rows would give another distribution.
             if self.is_markov and not sums_to_one(table.rows):
                 reason = f"the table of variable {child} has rows that do not sum to 1"
                 raise self._not_bayesian(table.at, reason)
-            names, rows = [child, *parents], child_fastest(table.rows) if is_reversed else table.rows
-            if len(parents) > 1:
+            rows = child_fastest(table.rows) if is_reversed else table.rows
+            if len(names) > 2:
                 is_first_fastest = partial(self._is_first_parent_fastest, table.at, child, is_reversed)
                 rows = draft.in_parent_order(draft.family(table.at, names), rows, is_first_fastest)
             draft.define(table.at, names, Table(rows))
@@ -110,23 +112,23 @@ class _Reader:
             raise self.draft.unknown_order(at, child, reason)
         return self.is_from_agrum
 
-    def _wholes(self, count: int, what: str, least: int, most: int) -> list[int]:
-        wholes = []
-        for number in self.numbers[self.at : self.at + count].tolist():
-            if not (least <= number <= most and number.is_integer()):
-                raise self.draft.fault(self.at + len(wholes), f"expected {what}, but found {number:.15g}.")
-            wholes.append(int(number))
-        self.at += len(wholes)
-        if len(wholes) < count:
-            raise self.draft.fault(self.at, f"expected {what}, but found the end of the file.")
-        return wholes
+    def _whole(self, what: str, least: int, most: int = LARGEST_WHOLE) -> int:
+        """`what` may have a field for `most`."""
+        number = self.floats[self.at] if self.at < len(self.floats) else math.nan
+        if not (least <= number <= most and number.is_integer()):
+            found = "the end of the file" if math.isnan(number) else f"{number:.15g}"
+            raise self.draft.fault(self.at, f"expected {what.format(most)}, but found {found}.")
+        self.at += 1
+        return int(number)
 
     def _scopes(self, count: int) -> list[list[int]]:
-        scopes, start, a_variable = [], self.at, f"a variable from 0 to {count - 1}"
+        scopes, start = [], self.at
         for _ in range(count):
-            (size,) = self._wholes(1, "how many variables a table has", 1, count)
+            size = self._whole("how many variables a table has", 1, count)
             check_name_count(self.at - start + size, self.scanner.limits)
-            scopes.append(scope := self._wholes(size, a_variable, 0, count - 1))
+            scopes.append(
+                scope := [self._whole("a variable from 0 to {}", 0, count - 1) for _ in range(size)]
+            )
             if len(set(scope)) < size:
                 raise self.draft.fault(self.at - 1, "expected each variable only once in a table's scope.")
         return scopes
@@ -136,9 +138,9 @@ class _Reader:
         for index in scope:
             if (cells := cells * sizes[index]) > LARGEST_WHOLE:
                 cells = LARGEST_WHOLE
-        self._wholes(1, f"a table's size of {cells:,}", cells, cells)
+        self._whole("a table's size of {:,}", cells, cells)
         self.at += cells
-        if self.at > len(self.numbers):
+        if self.at > len(self.floats):
             raise self.draft.fault(
                 start, f"expected {cells:,} numbers in this table, but the file ends first."
             )
