@@ -5,7 +5,6 @@ import io
 import zlib
 from collections.abc import Callable
 
-from gunicorn.http.errors import ParseException
 from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder, NeedData
 
 from service.api.context import Request, current_request
@@ -53,7 +52,7 @@ def _received(request: Request) -> bytes:
             data = _read_to_end(request, environ["wsgi.input"].read, "The body")
     except TimeoutError:
         raise MalformedBody("The body stopped arriving, so nothing was done. Send it again.") from None
-    except (OSError, ParseException):
+    except OSError:
         raise MalformedBody("The body was cut off, so nothing was done. Send it again.") from None
     if declared is not None and len(data) < declared:
         raise MalformedBody(

@@ -46,7 +46,6 @@ class Master(BaseApplication):
             "preload_app": True,
             "timeout": 120,
             "graceful_timeout": math.ceil(self.settings.limits.query_seconds) + 5,
-            "limit_request_line": 8190,
             "control_socket_disable": True,
             "worker_tmp_dir": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
             "logger_class": _Logger,

@@ -5,17 +5,16 @@ A slow client then holds up no one else, and a busy one is not passed to the pol
 
 import logging
 from concurrent.futures import Future
-from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
-from gunicorn.http.errors import ParseException
-from gunicorn.http.unreader import SocketUnreader
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
+from service.errors import Problem
 from service.server.channel import Channel
-from service.server.exchange import Exchange, Request, connection_environ, refuse
+from service.server.exchange import Exchange, refuse
+from service.server.incoming import connection_environ, read_request
 
+# The share of its connections past which a worker drops those that are idle or stalled.
 CROWDED = 0.9
 
 log = logging.getLogger(__name__)
@@ -26,28 +25,17 @@ class Worker(ThreadWorker):
     def check_config(cls, cfg: Any, log: Any) -> None:
         """As many threads as connections is what we want."""
 
-    @cached_property
-    def _parser_settings(self) -> SimpleNamespace:
-        """Gunicorn's configuration as plain attributes, since the parser reads a dozen for each request."""
-        return SimpleNamespace(**{name: getattr(self.cfg, name) for name in ("is_ssl", *self.cfg.settings)})
-
     def handle(self, conn: TConn) -> None:
-        channel = Channel(conn.sock, self.app.settings.client_seconds, self._crowded)
-        source, environ = SocketUnreader(channel), connection_environ(conn.client, conn.server)
+        channel = Channel(conn.sock, self.app.settings.client_seconds, self._crowded, self._stopping)
+        shared = connection_environ(conn.client, conn.server)
         try:
-            while opening := source.take_buffered() or channel.opening(self._stopping):
-                source.buf.write(opening)
+            while opening := channel.opening():
                 try:
-                    request = Request(self._parser_settings, source, conn.client)
-                except ParseException as error:
-                    refuse(channel, error)
-                    channel.linger(self._stopping)
+                    environ = read_request(channel, opening, shared)
+                except Problem as problem:
+                    refuse(channel, problem)
                     return
-                exchange = Exchange(request, channel)
-                exchange.run(self.wsgi, environ, self._stopping)
-                if not exchange.read_whole:
-                    channel.linger(self._stopping)
-                if not exchange.keep_alive:
+                if not Exchange(environ, channel).run(self.wsgi):
                     return
         except OSError:
             pass  # The client left or stalled, and there is no one to tell.

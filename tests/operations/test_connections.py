@@ -112,6 +112,70 @@ def test_what_is_not_http_gets_a_problem_that_quotes_none_of_it(running, connect
     assert "my-own-key" not in answer.text + running.log
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        ("Content-Length: 2", "Content-Length: 3"),
+        ("Content-Length: 2", "Transfer-Encoding: chunked"),
+        ("Content-Length: -2",),
+        ("Content-Length: +2",),
+        ("Content-Length: " + "9" * 30,),
+        ("Content-Length: " + "0" * 5000,),
+        ("Transfer-Encoding: gzip",),
+        ("Host: localhost",),
+        ("Accept: a,", " b"),
+    ],
+    ids=lambda fields: " ".join(fields)[:50],
+)
+def test_a_request_that_could_be_read_two_ways_is_refused_and_ends_the_connection(running, connect, fields):
+    client = connect(running, head("POST /v1/models/coin/posterior", *fields) + b"{}" + head("GET /healthz"))
+    answers = all_from(client)
+    assert answers.startswith(b"HTTP/1.1 400 ") and answers.count(b"HTTP/1.1 ") == 1
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [head("GET /" + "x" * 9000), head("GET /", "X: " + "x" * 9000), head("GET /", *["X: x"] * 101)],
+    ids=["URL", "header", "headers"],
+)
+def test_an_oversized_head_is_too_large(running, connect, opening):
+    assert refusal(answer_on(connect(running, opening))) == (413, "too_large")
+
+
+def test_a_head_that_never_ends_is_refused(running, connect):
+    client = connect(running, b"GET / HTTP/1.1\r\nX: " + b"x" * 1_000_000)
+    assert refusal(answer_on(client)) == (413, "too_large")
+
+
+def test_chunks_with_a_trailer_may_come_a_byte_at_a_time_and_keep_the_connection(running, connect):
+    client = connect(running, b"")
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    asking = head("POST /v1/models/coin/posterior", "Transfer-Encoding: chunked")
+    for byte in asking + b"1\r\n{\r\n1\r\n}\r\n0\r\nChecksum: none\r\n\r":
+        client.sendall(bytes([byte]))
+        time.sleep(0.001)
+    client.sendall(b"\n" + head("GET /healthz", "Connection: close"))
+    assert all_from(client).count(b"HTTP/1.1 200 ") == 2
+
+
+@pytest.mark.parametrize("target", ["/v1/models/coin%401", "http://localhost/v1/models/coin@1"])
+def test_a_target_may_be_percent_encoded_or_a_whole_url(running, connect, target):
+    assert answer_on(connect(running, head(f"GET {target}"))).json["version"] == 1
+
+
+def test_a_query_string_may_hold_letters_as_curl_sends_them(running, connect):
+    rows = "größe,x\na,b\n".encode()
+    asking = head("PUT /v1/models/typed?target=größe", f"Content-Length: {len(rows)}") + rows
+    assert answer_on(connect(running, asking)).json["target"] == "größe"
+    assert answer_on(connect(running, asking.replace("ö".encode(), b"\xf6", 1))).status_code == 422
+
+
+def test_http_1_0_keeps_its_connection_only_if_it_asks_to(running, connect):
+    old = b"GET /healthz HTTP/1.0\r\n"
+    client = connect(running, old + b"Connection: Keep-Alive\r\n\r\n" + (old + b"\r\n") * 2)
+    assert all_from(client).count(b" 200 OK") == 2
+
+
 STALLS = (b"", b"GET /healthz HT", head("POST /v1/models/coin/posterior", "Content-Length: 100") + b"{")
 
 
