@@ -1,13 +1,11 @@
 """A request's JSON, query parameters and headers, checked."""
 
-import copy
 import hashlib
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import orjson
-from marshmallow import Schema, ValidationError, fields, missing
+from marshmallow import Schema, ValidationError, fields
 
 from service.api.body import read_body
 from service.api.context import current_request
@@ -67,25 +65,13 @@ def refuse_query_parameters() -> None:
 
 def validated(schema: Schema, document: dict[str, Any], noun: str = "field") -> Any:
     try:
-        return _narrowed(schema, *filter(schema.fields.__contains__, document)).load(document)
+        return schema.load(document)
     except ValidationError as error:
         faults = list(_faults(error.messages, ()))
         known = [field.data_key or name for name, field in schema.load_fields.items()]
         sentences = [_sentence(path, message, noun, known) for path, message in faults[:MOST_LISTED]]
         more = [f"There are {len(faults) - MOST_LISTED} more faults."] if len(faults) > MOST_LISTED else []
         raise InvalidRequest(" ".join(sentences + more)) from None
-
-
-@lru_cache(maxsize=256)
-def _narrowed(schema: Schema, *given: str) -> Schema:
-    """The schema less the fields that would do nothing, since marshmallow pays even for an absent one."""
-    narrowed = copy.copy(schema)
-    narrowed.load_fields = {
-        name: field
-        for name, field in schema.load_fields.items()
-        if name in given or field.data_key or field.required or field.load_default is not missing
-    }
-    return narrowed
 
 
 def _faults(messages: Any, path: tuple) -> Iterator[tuple[tuple, str]]:

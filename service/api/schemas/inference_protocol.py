@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields, pre_load, validate
+from marshmallow import Schema, fields, validate
 
 from service.api.inference_protocol.tensors import BYTES, NUMERIC_TYPES
+from service.api.schemas.quick import QuickSchema
 
 
 def _parameters(description: str) -> fields.Field:
@@ -12,13 +13,12 @@ def _parameters(description: str) -> fields.Field:
     return fields.Dict(metadata={"description": description, "additionalProperties": values})
 
 
-class _Sent(Schema):
-    @pre_load
-    def drop_nulls(self, document: Any, **_: Any) -> Any:
+class _Sent(QuickSchema):
+    def load(self, data: Any, **options: Any) -> Any:
         """Some clients write null for an optional field that they leave out."""
-        if not isinstance(document, dict):
-            return document
-        return {name: value for name, value in document.items() if value is not None}
+        if isinstance(data, dict):
+            data = {name: value for name, value in data.items() if value is not None}
+        return super().load(data, **options)
 
 
 class InputTensorSchema(_Sent):

@@ -4,6 +4,8 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
+from service.api.schemas.quick import Names, QuickSchema
+
 SCALAR = {"type": ["string", "number", "boolean"]}
 FINDING = {"anyOf": [SCALAR, {"type": "array", "items": SCALAR, "minItems": 1}, {"type": "null"}]}
 PROPOSITION_HELP = "A proposition, such as `Alarm and not (Burglary or Season in {winter, spring})`."
@@ -11,7 +13,7 @@ PROPOSITION_HELP = "A proposition, such as `Alarm and not (Burglary or Season in
 
 def _names(description: str, *, at_least: int = 1, **options: Any) -> fields.Field:
     length = validate.Length(min=at_least) if at_least else None
-    return fields.List(fields.String(), validate=length, metadata={"description": description}, **options)
+    return Names(validate=length, metadata={"description": description}, **options)
 
 
 def _whole(description: str, lowest: int = 1) -> fields.Field:
@@ -49,7 +51,7 @@ class Chance(fields.Float):
         return super()._validated(value)
 
 
-class ConditionsSchema(Schema):
+class ConditionsSchema(QuickSchema):
     evidence = _by_variable("What was observed: a state, a list for one of several, or null.", FINDING)
     likelihood = _by_variable(
         "Weights that multiply the belief in a variable, one for each of its states.",
@@ -104,7 +106,7 @@ class MostProbableRequestSchema(ConditionsSchema):
     top = _whole("How many assignments. 1 by default.")
 
 
-class IndependenceRequestSchema(Schema):
+class IndependenceRequestSchema(QuickSchema):
     x = _names("One side.", required=True)
     y = _names("The other side.", required=True)
     conditioned_on = _names("The variables taken as known.", at_least=0)
@@ -117,7 +119,7 @@ class SampleRequestSchema(ConditionsSchema):
     format = fields.String(validate=validate.OneOf(("json", "csv")))
 
 
-class SampleQuerySchema(Schema):
+class SampleQuerySchema(QuickSchema):
     format = fields.String(
         validate=validate.OneOf(("json", "csv")), metadata={"description": "Or send `Accept: text/csv`."}
     )
@@ -140,7 +142,7 @@ class SensitivityRequestSchema(ExplainRequestSchema):
     top = _whole("How many parameters. 20 by default.")
 
 
-class BayesRuleRequestSchema(Schema):
+class BayesRuleRequestSchema(QuickSchema):
     prior = Chance("P(H)", required=True)
     likelihood = Chance("P(E | H)", required=True)
     marginal = Chance("P(E)")

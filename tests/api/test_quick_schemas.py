@@ -1,0 +1,51 @@
+"""A QuickSchema must load exactly what marshmallow itself would."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as some
+from marshmallow import Schema, ValidationError, missing
+
+from service.api.schemas import queries
+from service.api.schemas.quick import Names, QuickSchema
+from service.app import blueprints
+
+VALUES = [None, True, 1, 0.5, -1, "a", "csv", "sampling", [], ["a"], ["a", 1], [["a"]], {}, {"a": "b"}]
+
+
+def descendants(kind):
+    return {each for child in kind.__subclasses__() for each in (child, *descendants(child))}
+
+
+def outcome(load, *arguments):
+    with suppress(ValidationError):
+        return load(*arguments)
+    return "refused"
+
+
+def test_none_has_what_only_the_full_load_would_apply():
+    blueprints()
+    assert len(descendants(QuickSchema)) > 10
+    for schema in (kind() for kind in descendants(QuickSchema)):
+        assert not any(schema._hooks.values()), schema
+        for field in schema.fields.values():
+            assert (field.load_default, field.data_key, field.attribute) == (missing, None, None), schema
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [queries.PosteriorRequestSchema(), queries.IndependenceRequestSchema(), queries.ExplainRequestSchema()],
+)
+@settings(derandomize=True, database=None, deadline=None)
+@given(data=some.data())
+def test_it_agrees_with_the_full_load(schema, data):
+    names = some.sampled_from([*schema.fields, "other"])
+    document = data.draw(some.dictionaries(names, some.sampled_from(VALUES), max_size=3))
+    assert outcome(schema.load, document) == outcome(Schema.load, schema, document)
+
+
+def test_names_says_which_one_is_no_string():
+    with pytest.raises(ValidationError) as raised:
+        Names().deserialize(["a", 1])
+    assert list(raised.value.messages) == [1]
