@@ -9,6 +9,11 @@ from cachetools import LRUCache
 
 from service.errors import NotFound
 from service.store.refs import Version
+from service.store.versions import Saved
+
+# In place of a digest. There is one such entry, so a burst of uploads cannot push out what is being asked.
+JUST_SAVED = "just saved"
+LARGEST_SHARE_UNASKED = 1 / 4
 
 
 class ModelCache:
@@ -28,6 +33,23 @@ class ModelCache:
     def find(self, version: Version) -> Any | None:
         with self._lock:
             return self._models.get(version.digest)
+
+    def keep(self, saved: Saved) -> None:
+        """Holds on to a new version's plain model, which its first query then need not read back."""
+        if saved.created and saved.nbytes <= self._models.maxsize * LARGEST_SHARE_UNASKED:
+            with self._lock:
+                self._models[JUST_SAVED] = saved
+
+    def find_plain(self, version: Version) -> Any | None:
+        """The model itself, if it is compiled or has just been saved."""
+        with self._lock:
+            if (compiled := self._models.get(version.digest)) is not None:
+                return compiled.model
+            return self._just_saved(version)
+
+    def _just_saved(self, version: Version) -> Any | None:
+        saved = self._models.get(JUST_SAVED)
+        return saved.model if saved and saved.version.digest == version.digest else None
 
     def fill(self, version: Version) -> Any:
         """Builds the model once, however many threads ask at the same time."""
@@ -50,6 +72,8 @@ class ModelCache:
             mine.set_exception(error)
             raise
         with self._lock:
+            if self._just_saved(version) is not None:
+                del self._models[JUST_SAVED]
             self._models[version.digest] = compiled
             del self._building[version.digest]
         mine.set_result(compiled)

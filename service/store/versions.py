@@ -24,12 +24,16 @@ class Change(NamedTuple):
 
 
 class Saved(NamedTuple):
-    """`created` is false when the version was already there: the same content, or a repeated request."""
+    """`created` is false when the version was already there: the same content, or a repeated request.
+
+    `nbytes` is roughly the memory that a created version's model takes.
+    """
 
     version: Version
     model: Any
     created: bool
     warnings: Sequence[str] = ()
+    nbytes: int = 0
 
 
 class Idempotency(NamedTuple):
@@ -165,7 +169,7 @@ def _save(connection: Connection, name: str, latest: Version | None, draft: _Dra
     connection.execute(insert(tables.versions), dict(zip(tables.versions.c.keys(), version, strict=True)))
     connection.execute(insert(tables.contents), {"name": name, "version": number, **draft.content._asdict()})
     chunks.add(connection, name, number, draft.follows, new_chunks)
-    return Saved(version, model, True, warnings)
+    return Saved(version, model, True, warnings, draft.content.decoded_bytes)
 
 
 def _made_before(connection: Connection, name: str, idempotency: Idempotency | None) -> Version | None:

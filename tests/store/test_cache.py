@@ -5,6 +5,7 @@ import pytest
 
 from service.errors import Unavailable
 from service.store.cache import ModelCache
+from service.store.versions import Saved
 from tests.support.samples import in_parallel
 
 
@@ -28,6 +29,27 @@ def test_a_model_larger_than_the_cache_is_kept_alone():
     cache.fill(version("huge", 1000))
     assert cache.find(version("huge"))
     assert not cache.find(version("a"))
+
+
+def saved(digest, nbytes=20):
+    return Saved(version(digest), f"model {digest}", created=True, nbytes=nbytes)
+
+
+def test_only_the_last_model_saved_is_held_and_only_until_it_is_compiled():
+    cache = ModelCache(100, build=lambda version: SimpleNamespace(model=cache.find_plain(version), nbytes=40))
+    cache.keep(saved("a"))
+    cache.keep(saved("b"))
+    assert (cache.find_plain(version("a")), cache.find(version("b")), cache.nbytes) == (None, None, 20)
+    assert cache.fill(version("b")).model == cache.find_plain(version("b")) == "model b"
+    assert cache.nbytes == 40
+
+
+def test_a_large_upload_does_not_push_out_what_is_being_asked():
+    cache = ModelCache(100, build=lambda version: version)
+    cache.fill(version("asked"))
+    cache.keep(saved("large", 90))
+    assert cache.find(version("asked"))
+    assert cache.find_plain(version("large")) is None
 
 
 def test_many_threads_wait_for_one_build():

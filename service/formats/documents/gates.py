@@ -9,6 +9,7 @@ from service.errors import InvalidModel
 from service.formats.documents import values
 from service.formats.documents.schemas import NoisyMaxGate, NoisyOrGate
 from service.formats.documents.values import Members
+from service.formats.documents.variables import variables_named
 from service.formats.reading import CellCount
 from service.model.distributions import NoisyMax, NoisyOr
 from service.model.names import listed, quoted
@@ -59,7 +60,7 @@ def _causes(
 ) -> list[tuple[Variable, Any]]:
     """Each cause with what is said of it, in the order of `parents` if those are listed."""
     said = values.typed(members.get("causes", {}), dict, f"{place}: 'causes'")
-    causes = list(zip(values.variables_named(list(said), index, place), said.values(), strict=True))
+    causes = list(zip(variables_named(list(said), index, place), said.values(), strict=True))
     if not parents:
         return causes
     by_name = {cause.name: (cause, value) for cause, value in causes}

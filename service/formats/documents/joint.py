@@ -9,17 +9,17 @@ from service.errors import InvalidModel
 from service.formats.documents import values
 from service.formats.documents.assignments import AssignmentReader
 from service.formats.documents.schemas import JointDocument, JointRow, VariableDocument
+from service.formats.documents.variables import read_variables, variable_members
 from service.formats.reading import Options, Upload
 from service.model.joint import JointTable, checked_joint
 from service.model.probabilities import Floats
-from service.model.variable import Variable, check_variables
+from service.model.variable import Variable
 
 
 def read(document: values.Members, options: Options) -> Upload:
     document = values.members_of({"kind": "joint", **document}, JointDocument, "The document")
     settings = values.settings(document, options, "normalize")
-    variables = values.read_variables(document, VariableDocument, options)
-    check_variables(variables, options.limits)
+    variables = read_variables(document, VariableDocument, options.limits)
     match values.one_of(document, ("table", "rows"), "The document"):
         case "table":
             weights, assignments = _table(document["table"], variables), None
@@ -49,7 +49,7 @@ def _rows(rows: list[Any], variables: Sequence[Variable]) -> tuple[Floats, np.nd
 
 def write(joint: JointTable) -> bytes:
     members = values.without_nulls(kind=joint.kind, title=joint.title, description=joint.description)
-    members["variables"] = [values.variable_members(variable) for variable in joint.variables]
+    members["variables"] = [variable_members(variable) for variable in joint.variables]
     if joint.assignments is None:
         members["table"] = joint.probabilities
     else:

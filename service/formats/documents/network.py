@@ -10,13 +10,14 @@ from service.formats.documents import gates, values
 from service.formats.documents.assignments import AssignmentReader
 from service.formats.documents.schemas import NetworkDocument, NodeDocument, TableRow
 from service.formats.documents.values import Members
+from service.formats.documents.variables import read_variables, variable_members, variables_named
 from service.formats.reading import CellCount, Options, Upload
 from service.model.distributions import Deterministic, Distribution, Formula, NoisyMax, NoisyOr, Table
 from service.model.names import listed, quoted
 from service.model.network import Network, Node
 from service.model.network_checks import checked_network, row_place
 from service.model.probabilities import Floats
-from service.model.variable import Variable, VariableIndex, check_variables, combinations
+from service.model.variable import Variable, VariableIndex, combinations
 
 DISTRIBUTIONS = ("table", "rows", "outcomes", "formula", "noisy_or", "noisy_max")
 
@@ -24,8 +25,7 @@ DISTRIBUTIONS = ("table", "rows", "outcomes", "formula", "noisy_or", "noisy_max"
 def read(document: Members, options: Options) -> Upload:
     document = values.members_of({"kind": "network", **document}, NetworkDocument, "The document")
     settings = values.settings(document, options, "normalize", "structure_only")
-    variables = values.read_variables(document, NodeDocument, options)
-    check_variables(variables, options.limits)
+    variables = read_variables(document, NodeDocument, options.limits)
     index = VariableIndex(variables)
     cells = CellCount(options.limits)
     nodes = [
@@ -40,7 +40,7 @@ def _node(
 ) -> Node:
     place = f"Variable {quoted(variable.name)}"
     names = values.optional(members, "parents", list, place) or []
-    parents = values.variables_named(names, index, f"{place}: 'parents'")
+    parents = variables_named(names, index, f"{place}: 'parents'")
     distribution: Distribution | None = None
     match key := values.one_of(members, DISTRIBUTIONS, place):
         case "table":
@@ -109,13 +109,15 @@ def write(network: Network) -> bytes:
         description=network.description,
         structure_only=network.structure_only or None,
     )
-    members["variables"] = [
-        values.variable_members(node.variable)
-        | values.without_nulls(parents=node.parents or None)
-        | _distribution_members(network, node)
-        for node in network.nodes
-    ]
+    members["variables"] = [_node_members(network, node) for node in network.nodes]
     return values.dump(members)
+
+
+def _node_members(network: Network, node: Node) -> Members:
+    members = variable_members(node.variable)
+    if node.parents:
+        members["parents"] = node.parents
+    return members | _distribution_members(network, node)
 
 
 def _distribution_members(network: Network, node: Node) -> Members:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from io import BytesIO
 from itertools import accumulate, chain
 from operator import mul
 from typing import Any, TypeVar
@@ -13,15 +14,17 @@ from marshmallow import Schema
 
 from service.errors import InvalidModel, InvalidRequest, UnknownState, UnknownVariable
 from service.formats.reading import Options, remainders
-from service.model.names import NameIndex, first_repeat, listed, quoted
+from service.model.names import NameIndex, listed, quoted
 from service.model.probabilities import Floats
-from service.model.variable import DEFAULT_STATES, Variable, VariableIndex, check_variable_count
+from service.model.variable import Variable
 
 T = TypeVar("T")
 Members = dict[str, Any]
 
 TYPE_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 NUMBER_TYPES = {int, float}
+# The most dimensions that a NumPy array can have.
+DEEPEST = 64
 
 
 def wrong_type(place: str, expected: str, value: Any) -> InvalidRequest:
@@ -36,7 +39,9 @@ def typed(value: Any, expected: type[T], place: str) -> T:
 
 def optional(members: Members, key: str, expected: type[T], place: str) -> T | None:
     value = members.get(key)
-    return None if value is None else typed(value, expected, f"{place}: {key!r}")
+    if value is None or isinstance(value, expected):
+        return value
+    raise wrong_type(f"{place}: {key!r}", TYPE_NAMES[expected], value)
 
 
 @cache
@@ -69,7 +74,7 @@ def numbers(value: Any, place: str) -> Floats:
     """A list of numbers, or of such lists nested evenly, in its own shape."""
     level = typed(value, list, place)
     shape = [len(level)]
-    while (types := set(map(type, level))) == {list} and len(shape) < 64:
+    while (types := set(map(type, level))) == {list} and len(shape) < DEEPEST:
         if len(set(map(len, level))) > 1:
             row = next(row for row, entries in enumerate(level) if len(entries) != len(level[0]))
             raise InvalidModel(
@@ -86,11 +91,8 @@ def numbers(value: Any, place: str) -> Floats:
 def check_nesting(table: Floats, variables: Sequence[Variable], place: str) -> None:
     """Each level of lists must stand for whole variables, in order, or the table was meant otherwise."""
     sizes = [len(variable.states) for variable in variables]
-    if table.ndim > 1 and not set(accumulate(table.shape, mul)) <= {
-        1,
-        *accumulate(sizes[:64], mul),
-        table.size,
-    }:
+    whole_variables = {1, *accumulate(sizes[:DEEPEST], mul), table.size}
+    if not whole_variables.issuperset(accumulate(table.shape, mul)):
         raise InvalidModel(
             f"{place} is nested as {' × '.join(map(str, table.shape))}, which does not follow the states of "
             f"{listed([variable.name for variable in variables])}, last fastest."
@@ -143,41 +145,6 @@ def with_remainder(given: dict[int, float], state_count: int) -> list[float]:
     return [given.get(state, rest) for state in range(state_count)]
 
 
-def variables_named(names: list[Any], index: VariableIndex, place: str) -> list[Variable]:
-    try:
-        found = [index.variables[index.exact[name]] for name in names]
-    except (KeyError, TypeError):
-        with naming(place):
-            found = [index.variables[index.position(typed(name, str, f"{place}: a name"))] for name in names]
-    if (repeat := first_repeat([variable.name for variable in found])) is not None:
-        raise InvalidModel(f"{place} lists {quoted(repeat)} twice.")
-    return found
-
-
-def read_variables(document: Members, schema: type[Schema], options: Options) -> list[Variable]:
-    entries = typed(document["variables"], list, "The document: 'variables'")
-    check_variable_count(len(entries), options.limits)
-    return [_variable(entry, schema, count) for count, entry in enumerate(entries, start=1)]
-
-
-def _variable(entry: Any, schema: type[Schema], count: int) -> Variable:
-    name = entry.get("name") if isinstance(entry, dict) else None
-    place = f"Variable {quoted(name) if isinstance(name, str) else count}"
-    members = members_of(entry, schema, place)
-    states = optional(members, "states", list, place)
-    if (position := members.get("position")) is not None:
-        position = numbers(position, f"{place}: 'position'")
-        if position.shape != (2,):
-            raise wrong_type(f"{place}: 'position'", "two numbers", members["position"])
-    return Variable(
-        typed(name, str, f"{place}: 'name'"),
-        DEFAULT_STATES if states is None else tuple([state_text(s, f"{place}: a state") for s in states]),
-        optional(members, "title", str, place),
-        optional(members, "description", str, place),
-        None if position is None else tuple(position.tolist()),
-    )
-
-
 def settings(document: Members, options: Options, *flags: str) -> dict[str, Any]:
     """The title, description and flags, each from the query string or else from the document."""
     found: dict[str, Any] = {}
@@ -201,26 +168,21 @@ def without_nulls(**members: Any) -> Members:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def variable_members(variable: Variable) -> Members:
-    return without_nulls(
-        name=variable.name,
-        states=variable.states,
-        title=variable.title,
-        description=variable.description,
-        position=variable.position,
-    )
-
-
 def dump(members: Members) -> bytes:
     """JSON with a line for each field, and for each variable or row."""
+    # Each piece is copied out at once, because orjson gives even a short one a buffer of kilobytes.
+    output = BytesIO()
+    for count, (key, value) in enumerate(members.items()):
+        output.write(b"%s\n  %s: " % (b"," if count else b"{", _compact(key)))
+        if isinstance(value, list) and value:
+            for line, entry in enumerate(value):
+                output.writelines((b",\n    " if line else b"[\n    ", _compact(entry)))
+            output.write(b"\n  ]")
+        else:
+            output.write(_compact(value))
+    output.write(b"\n}\n")
+    return output.getvalue()
 
-    def spelled(value: Any) -> bytes:
-        if isinstance(value, list):
-            return b"[\n    " + b",\n    ".join(map(compact, value)) + b"\n  ]"
-        return compact(value)
 
-    def compact(value: Any) -> bytes:
-        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=np.ndarray.tolist)
-
-    lines = [b"  %s: %s" % (compact(key), spelled(value)) for key, value in members.items()]
-    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+def _compact(value: Any) -> bytes:
+    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)

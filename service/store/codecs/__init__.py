@@ -22,6 +22,7 @@ from service.errors import Unavailable
 FORMAT = 1
 MODULES = {"network": "network", "joint": "joint", "naive_bayes": "classifier"}
 ALIGNMENT = 8
+OBJECT_BYTES_PER_JSON_BYTE = 12
 
 Structure = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -33,6 +34,11 @@ class Content(NamedTuple):
     format: int
     structure: bytes
     arrays: bytes
+
+    @property
+    def decoded_bytes(self) -> int:
+        """Roughly the memory that the model takes."""
+        return len(self.arrays) + OBJECT_BYTES_PER_JSON_BYTE * len(self.structure)
 
 
 def encode(model: Any) -> tuple[Content, str]:
