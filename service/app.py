@@ -6,7 +6,7 @@ from importlib import import_module
 from service.api import routes
 from service.api.application import Application
 from service.api.blueprint import Blueprint
-from service.api.context import Services
+from service.api.services import Services
 from service.settings import Settings
 
 

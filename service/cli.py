@@ -92,6 +92,7 @@ def serve(load: tuple[Path, ...], examples: bool, **options: Any) -> None:
             f"With no keys, anyone who can reach {settings.host} could read and delete every model. "
             "Set BELIEFD_WRITE_KEYS, or listen on 127.0.0.1."
         )
+    # Now, rather than after a minute of compiling. It is asked again just before listening.
     _free_port(settings)
     # Workers and their threads already share out the cores. Read when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -3,6 +3,7 @@
 import random
 import re
 import time
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from service.api import metrics
 from service.api.access import Access, Gate
 from service.api.answers import no_content
 from service.api.blueprint import Blueprint
-from service.api.context import REQUEST, Request, Services
+from service.api.context import REQUEST, Request
 from service.api.problems import as_problem, problem_answer, problem_headers
+from service.api.services import Services
 from service.logs import AccessLog
 
 REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
@@ -53,18 +55,12 @@ class Application(Flask):
         started = time.perf_counter()
         request = Request(environ, populate_request=False)
         request.services = self.services
-        offered = environ.get("HTTP_X_REQUEST_ID")
-        request.id = (
-            offered if offered and REQUEST_ID.fullmatch(offered) else f"{random.getrandbits(64):016x}"
-        )
+        request.id = _request_id(environ.get("HTTP_X_REQUEST_ID"))
         code, before = None, REQUEST.set(request)
         try:
             response = self._answer(request)
         except Exception as error:
-            problem = as_problem(error, request)
-            code = problem.code
-            response = self._renderer(request)(problem)
-            response.headers.update(problem_headers(problem))
+            code, response = self._refusal(request, error)
         finally:
             request.give_back_shares()
             REQUEST.reset(before)
@@ -93,12 +89,19 @@ class Application(Flask):
 
     def _find_route(self, path: str, method: str) -> Route:
         rule, arguments = self._router.match(path, method, return_rule=True)
-        view, blueprint = (
-            self.view_functions[rule.endpoint],
-            self.blueprints[rule.endpoint.rpartition(".")[0]],
-        )
+        view = self.view_functions[rule.endpoint]
+        blueprint = self.blueprints[rule.endpoint.rpartition(".")[0]]
         assert isinstance(blueprint, Blueprint)
         return Route(rule, view, arguments, blueprint.access_for(view, method))
+
+    def _refusal(self, request: Request, error: Exception) -> tuple[str, Response]:
+        """The problem's code, and its answer."""
+        problem = as_problem(error, request)
+        response = self._renderer(request)(problem)
+        response.headers.update(problem_headers(problem))
+        # A traceback that is caught in a cycle would keep the body and the work until the next collection.
+        traceback.clear_frames(error.__traceback__)
+        return problem.code, response
 
     def _renderer(self, request: Request) -> Callable[..., Response]:
         """A blueprint with a URL prefix also shapes the errors for unknown paths under it."""
@@ -117,3 +120,7 @@ class Application(Flask):
             self.access_log.add(
                 request.id, request.remote_addr, method, request.path, status, seconds, request.version, code
             )
+
+
+def _request_id(offered: str | None) -> str:
+    return offered if offered and REQUEST_ID.fullmatch(offered) else random.randbytes(8).hex()

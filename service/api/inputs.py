@@ -8,8 +8,9 @@ import orjson
 from marshmallow import Schema, ValidationError, fields
 
 from service.api.body import read_body
-from service.api.context import current_request
+from service.api.context import current_request, services
 from service.errors import InvalidRequest, MalformedBody
+from service.formats.reading import Options
 from service.formats.text import decode
 from service.model.names import MOST_LISTED, NameIndex, listed, quoted
 from service.store.refs import Precondition
@@ -57,6 +58,11 @@ def query_parameters() -> dict[str, list[str]]:
     return request.args.to_dict(flat=False) if request.query_string else {}
 
 
+def query_options() -> Options:
+    """The query parameters, for a file's reader to take those that it knows."""
+    return Options(services().limits, query_parameters())
+
+
 def refuse_query_parameters() -> None:
     """For a route that takes none, where ignoring one would hide a mistake."""
     if names := list(query_parameters()):
@@ -94,6 +100,13 @@ def _sentence(path: tuple, message: str, noun: str, known: list[str]) -> str:
         hint = f"Did you mean {listed(near)}?" if near else f"This request takes {listed(known) or 'none'}."
         return f"Unknown {noun} {quoted(place)}. {hint}"
     return f"{noun.capitalize()} {quoted(place)}: {message}"
+
+
+def wants_csv(stated_format: str | None) -> bool:
+    """A format that is stated comes before the Accept header."""
+    if stated_format is not None:
+        return stated_format == "csv"
+    return current_request().accept_mimetypes.best_match(("application/json", "text/csv")) == "text/csv"
 
 
 def precondition() -> Precondition:

@@ -8,8 +8,9 @@ from flask import Response
 
 from service.api.answers import CSV, bytes_answer, json_answer, next_page
 from service.api.body import read_body
-from service.api.context import MEMORY_PER_BYTE, current_request, resolve, resolve_model, room_for, services
-from service.api.inputs import query_parameters, validated
+from service.api.context import MEMORY_PER_BYTE, queued_if_large, services
+from service.api.inputs import query_options, validated, wants_csv
+from service.api.resolving import resolve, resolve_model
 from service.api.schemas import training as schemas
 from service.api.summaries import derive, saved_answer
 from service.errors import InvalidRequest
@@ -33,6 +34,7 @@ from service.model.table import Table
 from service.store.refs import Version, check_name
 from service.store.versions import Change
 
+EVALUATE = schemas.EvaluateSchema()
 PAGE_ROWS = 1000
 PAGE_CELLS = 2_000_000
 # Roughly the working memory for each stored cell.
@@ -40,7 +42,7 @@ MEMORY_PER_CELL = 24
 
 
 def append_rows(name: str) -> Response:
-    data, options = read_body(), _options()
+    data, options = read_body(), query_options()
     format_name, content = format_and_content(data, options)
     if format_name == "json":
         content = members_of(content, schemas.AppendSchema, "The body")["rows"]
@@ -52,17 +54,16 @@ def append_rows(name: str) -> Response:
         trained = append(model, table, options.limits)
         return Change(trained.model, pack(trained.rows), warnings=trained.warnings)
 
-    with room_for(MEMORY_PER_BYTE * len(data)):
+    with queued_if_large(MEMORY_PER_BYTE * len(data)):
         return saved_answer(derive(name, build, options.text("base")))
 
 
 def read_page(ref: str, offset: int, limit: int | None = None, format: str | None = None) -> Response:
     version, model = resolve_model(ref)
     model = _classifier(version, model, "rows")
-    preferred = current_request().accept_mimetypes.best_match(["application/json", "text/csv"])
-    if format == "csv" or (format is None and preferred == "text/csv"):
+    if wants_csv(format):
         end = offset + (limit or model.row_count)
-        with room_for(MEMORY_PER_CELL * len(model.columns) * (min(end, model.row_count) - offset)):
+        with queued_if_large(MEMORY_PER_CELL * len(model.columns) * (min(end, model.row_count) - offset)):
             parts = _rows_between(version, model, offset, end)
             lines = [table_as_csv(part, header=False) for part in parts]
         header = write_table([(name, []) for name in model.columns])
@@ -90,7 +91,7 @@ def counts(ref: str) -> dict[str, Any]:
 
 def retrain_model(name: str) -> Response:
     check_name(name)
-    data, options = read_body(), _options()
+    data, options = read_body(), query_options()
     body = load_document(data, None, options.limits) if data.strip() else {}
     document = members_of(body, schemas.RetrainSchema, "The body")
     drop = read_drop(document.get("drop"))
@@ -110,9 +111,9 @@ def retrain_model(name: str) -> Response:
 
 
 def evaluate_model(ref: str) -> dict[str, Any]:
-    data, options, budget = read_body(), _options(), services().budget
+    data, options, budget = read_body(), query_options(), services().budget
     format_name, content = format_and_content(data, options)
-    body = validated(schemas.EvaluateSchema(), content) if format_name == "json" else {}
+    body = validated(EVALUATE, content) if format_name == "json" else {}
     if format_name == "json" and (("rows" in body) == ("folds" in body) or {"rows", "seed"} <= body.keys()):
         raise InvalidRequest(
             "Give either labelled 'rows', or 'folds' and perhaps a 'seed' to cross-validate on the stored "
@@ -132,15 +133,11 @@ def evaluate_model(ref: str) -> dict[str, Any]:
             report = cross_validate(model, rows, body["folds"], body.get("seed", 0), options.limits, budget)
         return {"model": version.stamp, **report}
     ignored = [*body.get("ignore", ()), *options.names("ignore"), *options.names("keep")]
-    with room_for(MEMORY_PER_BYTE * len(data)):
+    with queued_if_large(MEMORY_PER_BYTE * len(data)):
         source = (format_name, body.get("rows", content))
         rows = read_rows(source, options, compiled.index.names, target.name, ignored, compiled.variables)
         options.refuse_unused()
         return {"model": version.stamp, **evaluate(compiled, target, rows, budget)}
-
-
-def _options() -> Options:
-    return Options(services().limits, query_parameters())
 
 
 def format_and_content(data: bytes, options: Options) -> tuple[str, Any]:
@@ -162,6 +159,6 @@ def _classifier(version: Version, model: Any, lacks: str) -> Classifier:
 
 
 def _room_for_rows(model: Any) -> AbstractContextManager[None]:
-    return room_for(
+    return queued_if_large(
         MEMORY_PER_CELL * model.row_count * len(model.columns) if isinstance(model, Classifier) else 0
     )

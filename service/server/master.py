@@ -20,6 +20,8 @@ from service.settings import Settings
 # A small query takes the interpreter back several times, and each time may wait this long for a busy thread.
 SWITCH_SECONDS = 0.001
 OPEN_FILES = 65536
+# At Python's 700, a large batch spends a quarter of its time searching its own cases for garbage.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,7 @@ class Master(BaseApplication):
         sys.setswitchinterval(SWITCH_SECONDS)
         # What is loaded by now lives for good, so collections need not walk it or unshare its pages.
         gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         super().run()
 

@@ -1,6 +1,8 @@
+import gc
 import gzip
 import io
 import json
+import tracemalloc
 
 import pytest
 
@@ -83,3 +85,28 @@ def test_bad_json_is_refused_with_its_place(client):
     assert "line 2" in answer.json["detail"]
     assert refusal(client.put(f"{URL}/aliases/live", data="[1]")) == (422, "invalid_request")
     assert refusal(client.put(f"{URL}/aliases/live", data="[" * 100_000)) == (400, "malformed_body")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "opening"),
+    [
+        ("PUT", "/v1/models/x", b"network x { } variable"),
+        ("PUT", "/v1/models/x", b'{"kind": "network", "variables": 3}'),
+        ("POST", "/v1/models/absent/posterior", b"{}"),
+        ("POST", "/v1/models/absent/posterior", b'{"unknown": 1}'),
+    ],
+)
+def test_a_refused_body_is_freed_without_waiting_for_a_collection(client, method, path, opening):
+    body = opening.ljust(400_000)
+    client.open(path, method=method, data=body)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        # Gzipped, so that the test client's own copies are small.
+        statuses = {client.open(path, method=method, data=gzip.compress(body)).status_code for _ in range(5)}
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert min(statuses) >= 400
+    assert held < len(body)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from service.api.context import QUERIES_AT_ONCE
+from service.api.services import QUERIES_AT_ONCE
 from service.engine.budget import Budget
 from service.errors import TooComplex, Unavailable
 from service.limits import Limits

@@ -11,6 +11,7 @@ from service.store.aliases import Alias
 
 blueprint = Blueprint("aliases", __name__, description="Names that point at a version, and can be moved.")
 
+TARGET = AliasTargetSchema()
 RULE = "/v1/models/<name>/aliases/<alias>"
 
 
@@ -32,7 +33,7 @@ def list_aliases(name: str) -> Response:
 def put_alias(name: str, alias: str) -> Response:
     """Create or move an alias"""
     refuse_query_parameters()
-    number = load_json(AliasTargetSchema())["version"]
+    number = load_json(TARGET)["version"]
     return _answer(services().store.aliases.point(name, alias, number, precondition()))
 
 

@@ -6,8 +6,9 @@ from flask import Response
 
 from service.api.asking import stamped
 from service.api.blueprint import Blueprint
-from service.api.context import current_request, resolve, services
+from service.api.context import current_request, services
 from service.api.inputs import load_query
+from service.api.resolving import resolve
 from service.api.schemas.diff import DiffAnswerSchema, DiffQuerySchema
 from service.errors import NotFound
 from service.model.names import quoted
@@ -16,6 +17,8 @@ from service.store.refs import Version
 
 blueprint = Blueprint("diff", __name__, description="What changed between versions.")
 
+QUERY = DiffQuerySchema()
+
 
 @blueprint.operation("GET", "/v1/models/<ref>/diff", query=DiffQuerySchema, answer=DiffAnswerSchema)
 def diff_versions(ref: str) -> Response:
@@ -23,7 +26,7 @@ def diff_versions(ref: str) -> Response:
 
     Lists the variables, arcs and table entries that differ, and the marginals that moved most.
     """
-    query = load_query(DiffQuerySchema())
+    query = load_query(QUERY)
     version, after = resolve(ref)
     earlier, before = resolve(_ref_to_compare(version, query.get("against")))
     current_request().version, started = version, time.perf_counter()

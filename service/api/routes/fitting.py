@@ -6,12 +6,11 @@ from flask import Response
 
 from service.api.blueprint import FILE, TEXT, Blueprint
 from service.api.body import read_body
-from service.api.context import room_for, services
-from service.api.inputs import query_parameters, validated
+from service.api.context import queued_if_large, services
+from service.api.inputs import query_options, validated
 from service.api.schemas import fitting as schemas
 from service.api.summaries import derive, saved_answer
 from service.errors import InvalidRequest
-from service.formats.reading import Options
 from service.learning.fitting import FitSettings, fit
 from service.learning.observations import read_observations
 from service.model.names import quoted
@@ -21,6 +20,7 @@ from service.store.versions import Change
 
 blueprint = Blueprint("fitting", __name__, description="Tables learned from data.")
 
+REQUEST = schemas.FitRequestSchema()
 SETTINGS = schemas.FitSettingsSchema()
 # Each cell of a file, two bytes at the least, is held as a state several times over.
 MEMORY_PER_BYTE = 10
@@ -53,12 +53,12 @@ def fit_model(name: str) -> Response:
     from service.formats.classifier.more_rows import read_rows
 
     data, service = read_body(), services()
-    options = Options(service.limits, query_parameters())
+    options = query_options()
     format_name, content = format_and_content(data, options)
     given = {field: text for field in SETTINGS.fields if (text := options.text(field)) is not None}
     settings = validated(SETTINGS, given, noun="query parameter")
     if format_name == "json":
-        settings |= validated(schemas.FitRequestSchema(), content)
+        settings |= validated(REQUEST, content)
         content = settings.pop("rows")
     report = {}
 
@@ -74,6 +74,6 @@ def fit_model(name: str) -> Response:
         report.update(fitted.report)
         return Change(fitted.network, warnings=table.warnings + fitted.warnings)
 
-    with room_for(MEMORY_PER_BYTE * len(data)):
+    with queued_if_large(MEMORY_PER_BYTE * len(data)):
         saved = derive(name, build, options.text("base"))
     return saved_answer(saved, **report)

@@ -8,8 +8,9 @@ from service.api.access import Access
 from service.api.answers import bytes_answer
 from service.api.blueprint import TEXT, Blueprint
 from service.api.body import read_body
-from service.api.context import resolve, services
+from service.api.context import services
 from service.api.inputs import load_query, parse_json, validated
+from service.api.resolving import resolve
 from service.api.schemas.graph import GraphQuerySchema, GraphRequestSchema
 from service.errors import InvalidRequest
 from service.explorer.drawing import draw
@@ -58,7 +59,7 @@ def _picture(ref: str) -> Response:
 
 
 def _request() -> dict[str, Any]:
-    document = parse_json(read_body() or b"{}")
+    document = parse_json(read_body())
     if isinstance(document.get("focus"), str):
         document["focus"] = [document["focus"]]
     in_query, in_body = load_query(QUERY), validated(REQUEST, document)

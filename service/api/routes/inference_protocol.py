@@ -9,13 +9,13 @@ from flask import Response
 
 from service.api.access import Access
 from service.api.answers import JSON_OPTIONS, bytes_answer, json_answer
-from service.api.asking import solver_at
 from service.api.blueprint import Blueprint
 from service.api.body import read_body
-from service.api.context import current_request, record_engine_time, resolve, services
+from service.api.context import current_request, record_engine_time, services
 from service.api.inference_protocol.adapter import describe_tensors, infer
 from service.api.inference_protocol.tensors import read_tensors
 from service.api.inputs import parse_json, refuse_query_parameters, validated
+from service.api.resolving import resolve, solver_at
 from service.api.schemas import inference_protocol as schemas
 from service.errors import MalformedBody, Problem
 from service.model.names import quoted

@@ -5,8 +5,9 @@ from flask import Response
 from service.api.answers import bytes_answer, json_answer, next_page, no_content
 from service.api.blueprint import FILE, TEXT, Blueprint
 from service.api.body import read_body
-from service.api.context import MEMORY_PER_BYTE, resolve_model, room_for, services
+from service.api.context import MEMORY_PER_BYTE, queued_if_large, services
 from service.api.inputs import load_query, precondition, query_parameters, refuse_query_parameters
+from service.api.resolving import resolve_model
 from service.api.schemas import models as schemas
 from service.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
 from service.api.summaries import entries, etag, saved_answer, summary
@@ -19,6 +20,10 @@ blueprint = Blueprint(
     "models", __name__, description="Models and their numbered versions, which never change."
 )
 
+MODEL_PAGE = schemas.ModelPageQuerySchema()
+VERSION_PAGE = schemas.VersionPageQuerySchema()
+DELETION = schemas.DeleteQuerySchema()
+EXPORT = schemas.ExportQuerySchema()
 EXAMPLE = {
     "kind": "network",
     "variables": [
@@ -31,7 +36,7 @@ EXAMPLE = {
 @blueprint.operation("GET", "/v1/models", query=schemas.ModelPageQuerySchema, answer=schemas.ModelPageSchema)
 def list_models() -> Response:
     """List the latest version of each model, by name"""
-    query = load_query(schemas.ModelPageQuerySchema())
+    query = load_query(MODEL_PAGE)
     found = services().store.catalog.latest_versions(query.get("after", ""), query["limit"] + 1)
     page = found[: query["limit"]]
     more = next_page(after=page[-1].name) if found != page else None
@@ -58,9 +63,10 @@ def put_model(ref: str) -> Response:
     """
     check_name(ref)
     service, data = services(), read_body()
-    with room_for(MEMORY_PER_BYTE * len(data)):
+    with queued_if_large(MEMORY_PER_BYTE * len(data)):
         upload = read_model(data, query_parameters(), service.limits)
         saved = service.store.versions.put(ref, upload.model, upload.chunks, precondition=precondition())
+    service.cache.keep(saved)
     return saved_answer(saved._replace(warnings=upload.warnings))
 
 
@@ -86,7 +92,7 @@ def delete_model(ref: str) -> Response:
     `name@3` deletes that version, and `name?all=true` every version. Refused while an alias points at what
     would go. Training rows that no version still uses are erased.
     """
-    everything = load_query(schemas.DeleteQuerySchema())["all"]
+    everything = load_query(DELETION)["all"]
     name, number, alias = parse_ref(ref)
     if alias is not None or everything == (number is not None):
         raise InvalidRequest(
@@ -109,7 +115,7 @@ def export_model(ref: str) -> Response:
 
     JSON loses nothing: uploaded again, it has the same digest.
     """
-    file_format = load_query(schemas.ExportQuerySchema())["format"]
+    file_format = load_query(EXPORT)["format"]
     service = services()
     version, model = resolve_model(ref)
     data, media_type, extension = write_model(
@@ -131,7 +137,7 @@ def export_model(ref: str) -> Response:
 )
 def list_versions(name: str) -> Response:
     """List a model's versions, newest first"""
-    query = load_query(schemas.VersionPageQuerySchema())
+    query = load_query(VERSION_PAGE)
     found = services().store.catalog.history(name, query.get("before"), query["limit"] + 1)
     page = found[: query["limit"]]
     more = next_page(before=page[-1].number) if found != page else None

@@ -6,10 +6,11 @@ from flask import Response
 
 from service.api.access import Access
 from service.api.answers import CSV, json_answer
-from service.api.asking import ask, ask_of_cases, solver_at, stamped
+from service.api.asking import ask, ask_of_cases, stamped
 from service.api.blueprint import TEXT, Blueprint
-from service.api.context import current_request, record_engine_time, resolve
-from service.api.inputs import load_json, load_query, refuse_query_parameters
+from service.api.context import record_engine_time
+from service.api.inputs import load_json, load_query, refuse_query_parameters, wants_csv
+from service.api.resolving import resolve, solver_at
 from service.api.schemas import queries as takes
 from service.api.schemas import query_answers as gives
 from service.queries.bayes_rule import bayes_rule
@@ -155,12 +156,9 @@ def query_independence(ref: str) -> Response:
 def query_sample(ref: str) -> Response:
     """Exact draws from the posterior, as JSON or CSV"""
     request = load_query(SAMPLE_QUERY) | load_json(SAMPLE)
-    accepts_csv = (
-        current_request().accept_mimetypes.best_match(("application/json", "text/csv")) == "text/csv"
-    )
     version, solver = solver_at(ref)
     started = time.perf_counter()
-    if request.get("format", "csv" if accepts_csv else "json") == "json":
+    if not wants_csv(request.get("format")):
         return stamped(version, sample(solver, request), started)
     # polars must not be loaded before gunicorn forks.
     from service.formats.table.writing import stream_coded_table

@@ -15,6 +15,7 @@ from service.api.schemas.models import SavedModelSchema
 
 blueprint = Blueprint("training", __name__, description="Training rows, and how well a model predicts.")
 
+ROWS_QUERY = schemas.RowsQuerySchema()
 XYZ = {"ref": "xyz", "name": "xyz"}
 FILES = {"text/csv": TEXT, "application/octet-stream": FILE}
 WRITE_HEADERS = ("Idempotency-Key", "If-Match")
@@ -55,7 +56,7 @@ def get_rows(ref: str) -> Response:
     """Read a version's training rows, in the order that they were added"""
     from service.api import training_work
 
-    return training_work.read_page(ref, **load_query(schemas.RowsQuerySchema()))
+    return training_work.read_page(ref, **load_query(ROWS_QUERY))
 
 
 @blueprint.operation("GET", "/v1/models/<ref>/counts", answer=schemas.CountsSchema, path_examples=XYZ)
