@@ -19,11 +19,12 @@ class Connection:
     def __init__(self, port, key=None):
         self._port = port
         self._headers = "Host: localhost\r\n" + (f"Authorization: Bearer {key}\r\n" if key else "")
-        self._socket = self._reader = None
+        self._socket = None
 
-    def request(self, method, path, body=b""):
+    def request(self, method, path, body=b"", header_lines=""):
         """The answer's body, as bytes."""
-        head = f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n".encode()
+        fields = f"{self._headers}{header_lines}Content-Length: {len(body)}"
+        head = f"{method} {path} HTTP/1.1\r\n{fields}\r\n\r\n".encode()
         answer_head, start = self._exchange(head, body) if self._socket else (b"", b"")
         if not answer_head:  # not yet connected, or closed for being idle
             self._socket = socket.create_connection(("127.0.0.1", self._port))
