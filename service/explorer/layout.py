@@ -38,9 +38,9 @@ class Layout(NamedTuple):
 def _nbytes(layout: Layout | None) -> int:
     if layout is None:
         return 1000
-    points = sum(map(len, layout.placement.curves))
+    arrows = sum(250 + len(line) for line, _ in layout.placement.arrows)
     states = sum(len(box.states) for box in layout.diagram.boxes)
-    return min(1000 + 500 * len(layout.sizes) + 150 * points + 80 * states, CACHE_BYTES)
+    return min(1000 + 500 * len(layout.sizes) + arrows + 80 * states, CACHE_BYTES)
 
 
 # None stands for a layout that ran out of time, so that asking again costs nothing.

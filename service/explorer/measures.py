@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from functools import lru_cache
 
 from service.explorer.diagram import Box
 
@@ -38,6 +39,7 @@ def shortened(text: str, font: float, width: float) -> str:
     return f"{text[:kept]}…{text[len(text) - kept :]}"
 
 
+@lru_cache(maxsize=4096)
 def _ems(character: str) -> float:
     if character in "ijlI.,:;'|!ft r()[]-/":
         return 0.34

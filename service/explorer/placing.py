@@ -21,6 +21,7 @@ TOO_WIDE = 2.6
 # The limits on passes cost little in looks, and keep a thousand boxes under a second.
 SETTINGS = "nodesep=0.25 ranksep=0.5 nslimit=4 nslimit1=4 mclimit=0.5 pack=14"
 LEAVES_IN_A_RANK = 4
+ARROW_HALF_WIDTH = 0.42
 
 Point = tuple[float, float]
 Pairs = Sequence[tuple[int, int]]
@@ -31,8 +32,8 @@ class Placement(NamedTuple):
     height: float
     # Each box's top left corner.
     corners: list[Point]
-    # For each arc: its start, three points for each cubic Bézier piece, and last the arrow's tip.
-    curves: list[list[Point]]
+    # Each arc's line and its arrowhead, as SVG path data.
+    arrows: list[tuple[str, str]]
 
 
 def place(sizes: Pairs, arcs: Pairs) -> Placement:
@@ -55,12 +56,21 @@ def _run_dot(sizes: Pairs, arcs: Pairs, direction: str) -> Placement:
     corners = [
         (x - width / 2, y - height / 2) for (x, y), (width, height) in zip(centres, sizes, strict=True)
     ]
-    curves = []
+    arrows = []
     for parent, child in arcs:
-        tip, *points = map(point, graph.get_edge(parent, child).attr["pos"].split())
-        curves.append([*points, tip])
+        tip, *curve = map(point, graph.get_edge(parent, child).attr["pos"].split())
+        arrows.append(_arrow(curve, tip))
     graph.close()
-    return Placement(right - left, top - bottom, corners, curves)
+    return Placement(right - left, top - bottom, corners, arrows)
+
+
+def _arrow(curve: list[Point], tip: Point) -> tuple[str, str]:
+    """A curve is its start, then three points for each cubic Bézier piece."""
+    start, *rest = (f"{x},{y}" for x, y in curve)
+    (x, y), (tip_x, tip_y) = curve[-1], tip
+    across_x, across_y = (tip_y - y) * ARROW_HALF_WIDTH, (x - tip_x) * ARROW_HALF_WIDTH
+    head = f"M{tip_x},{tip_y}L{x + across_x:.1f},{y + across_y:.1f} {x - across_x:.1f},{y - across_y:.1f}Z"
+    return f"M{start}C{' '.join(rest)}", head
 
 
 def _source(sizes: Pairs, arcs: Pairs, direction: str) -> str:

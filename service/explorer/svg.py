@@ -9,6 +9,7 @@ import html
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from service.explorer.beliefs import SET, Beliefs
 from service.explorer.diagram import Box
@@ -34,10 +35,10 @@ INK, FAINT, LINE, TRACK = "#1b2434", "#5d687b", "#8a95a8", "#f0f3f8"
 # A box's edge, its fill and its bars.
 PLAIN, MARKED = ("#c5cddb", "#fff", "#a5c4fa"), ("#b45f06", "#fffaf0", "#fbcf7e")
 TAG_FONT = 10
-ARROW_HALF_WIDTH = 0.42
 MOST_WARNINGS = 5
 # XML has no way to write these.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_PLAIN = re.compile(r"[^\w .-]")
 
 
 def write_svg(layout: Layout, beliefs: Beliefs, title: str) -> bytes:
@@ -53,8 +54,8 @@ def write_svg(layout: Layout, beliefs: Beliefs, title: str) -> bytes:
         f'<rect class="paper" x="{-MARGIN}" y="{-MARGIN}" width="{width}" height="{height}" fill="#fff"/>',
         f'<g class="arcs" fill="{LINE}" stroke="{LINE}" stroke-width="1.3" stroke-linejoin="round">',
     ]
-    for (_, child), curve in zip(diagram.arcs, placement.curves, strict=True):
-        parts.append(_arc(curve, is_cut=beliefs.marks.get(diagram.boxes[child].name) == SET))
+    for (_, child), arrow in zip(diagram.arcs, placement.arrows, strict=True):
+        parts.append(_arc(*arrow, is_cut=beliefs.marks.get(diagram.boxes[child].name) == SET))
     parts.append("</g>")
     for box, size, corner in zip(diagram.boxes, layout.sizes, placement.corners, strict=True):
         parts += _box(box, size, corner, beliefs)
@@ -65,30 +66,24 @@ def write_svg(layout: Layout, beliefs: Beliefs, title: str) -> bytes:
     return "\n".join(parts).encode()
 
 
-def percentage(probability: float) -> str:
+def _percentage(probability: float) -> str:
     """Only what is certain reads 0% or 100%."""
     if probability in (0, 1):
         return f"{probability:.0%}"
     if probability < 0.0001:
-        return "<0.01%"
+        return "&lt;0.01%"
     if probability >= 0.9995:
-        return ">99.9%"
+        return "&gt;99.9%"
     return f"{probability:.2%}" if probability < 0.00995 else f"{probability:.1%}"
 
 
 def _escaped(text: str) -> str:
-    return NOT_XML.sub("\ufffd", html.escape(text))
+    return NOT_XML.sub("\ufffd", html.escape(text)) if NOT_PLAIN.search(text) else text
 
 
-def _arc(curve: Sequence[Point], is_cut: bool) -> str:
-    start, *rest = (f"{x},{y}" for x, y in curve[:-1])
-    (x, y), (tip_x, tip_y) = curve[-2:]
-    across_x, across_y = (tip_y - y) * ARROW_HALF_WIDTH, (x - tip_x) * ARROW_HALF_WIDTH
+def _arc(line: str, head: str, is_cut: bool) -> str:
     look = 'class="arc cut" stroke-dasharray="4 4" opacity="0.45"' if is_cut else 'class="arc"'
-    return (
-        f'<g {look}><path fill="none" d="M{start}C{" ".join(rest)}"/><path d="M{tip_x},{tip_y}'
-        f'L{x + across_x:.1f},{y + across_y:.1f} {x - across_x:.1f},{y - across_y:.1f}Z"/></g>'
-    )
+    return f'<g {look}><path fill="none" d="{line}"/><path d="{head}"/></g>'
 
 
 def _box(box: Box, size: tuple[int, int], corner: Point, beliefs: Beliefs) -> Iterator[str]:
@@ -138,19 +133,24 @@ def _state_rows(
 def _row(naming: str, line: int, label: str, probability: float | None, width: int, colour: str) -> str:
     fitted = shortened(label, ROW_FONT, width - 2 * PADDING - PERCENTAGE_WIDTH)
     tooltip = "" if fitted == label else f"<title>{_escaped(label)}</title>"
-    bar = number = ""
-    if probability is not None:
-        naming += f' data-probability="{probability!r}"'
-        length = width * probability
-        bar = f'<rect class="bar" width="{length:.2f}" height="{BAR_HEIGHT}" rx="4" fill="{colour}"/>'
-        number = (
-            f'<text class="number" x="{width - PADDING}" y="13" text-anchor="end">'
-            f"{html.escape(percentage(probability))}</text>"
-        )
+    position, track, text = _row_frame(fitted, line, width)
+    if probability is None:
+        return f"<g {naming} {position}>{tooltip}{track}{text}</g>"
     return (
-        f'<g {naming} transform="translate({PADDING} {HEADING_HEIGHT + line * ROW_HEIGHT})">{tooltip}'
-        f'<rect class="track" width="{width}" height="{BAR_HEIGHT}" rx="4" fill="{TRACK}"/>{bar}'
-        f'<text class="label" x="{PADDING}" y="13">{_escaped(fitted)}</text>{number}</g>'
+        f'<g {naming} data-probability="{probability!r}" {position}>{tooltip}{track}'
+        f'<rect class="bar" width="{width * probability:.2f}" height="{BAR_HEIGHT}" rx="4" fill="{colour}"/>'
+        f'{text}<text class="number" x="{width - PADDING}" y="13" text-anchor="end">'
+        f"{_percentage(probability)}</text></g>"
+    )
+
+
+@lru_cache(maxsize=4096)
+def _row_frame(fitted_label: str, line: int, width: int) -> tuple[str, str, str]:
+    """The parts of a row that no belief changes, and that many variables have in common."""
+    return (
+        f'transform="translate({PADDING} {HEADING_HEIGHT + line * ROW_HEIGHT})"',
+        f'<rect class="track" width="{width}" height="{BAR_HEIGHT}" rx="4" fill="{TRACK}"/>',
+        f'<text class="label" x="{PADDING}" y="13">{_escaped(fitted_label)}</text>',
     )
 
 
