@@ -90,10 +90,10 @@ class _Reader:
             if scanner.take(CONTINUOUS):
                 raise self.draft.unsupported(block.start(), name, "is a continuous node")
             declaration = scanner.expect(TYPE, "'type discrete [ COUNT ] { STATES };'")
-        if not scanner.take(CLOSE):
+        if not declaration["close"]:
             about |= self._about()
             scanner.expect(CLOSE, "'property' or '}'")
-        if (states := self.state_lists.get(key := declaration.groups())) is None:
+        if (states := self.state_lists.get(key := declaration.group("count", "states"))) is None:
             states = self.state_lists[key] = self._states(declaration, name)
         self.draft.declare(block.start(), from_properties(name, states, about))
 

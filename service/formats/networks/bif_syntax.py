@@ -17,6 +17,7 @@ CLOSE = SYNTAX.pattern(r"~\}(?:\s*+;)?+")
 REST_OF_BLOCK = SYNTAX.pattern(r'(?:[^}"/]++|<opaque>)*+\}(?:\s*+;)?+')
 TYPE = SYNTAX.pattern(
     r'~type~discrete~(?:\[~(?P<count>\d{1,18})~\]~)?\{(?P<states>(?:[^{}"/]++|<opaque>)*+)\}~;?'
+    r"(?P<close>~\}(?:\s*+;)?+)?+"
 )
 # The format allows any text between blocks. A line with a brace or a keyword is taken for a broken block.
 FREE_TEXT = SYNTAX.pattern(r"(?:~(?!(?:network|variable|probability)\b|/\*)[^{}\n]++(?:\n|\Z))++")

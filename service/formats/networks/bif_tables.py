@@ -28,7 +28,7 @@ NO_ROWS: np.ndarray = np.empty(0)
 
 
 def _packed(states: tuple[str, ...]) -> bytes:
-    """A parent's states as `read_labelled_rows` takes them."""
+    """A parent's states as `read_plain_rows` takes them."""
     return END_OF_STATE.join(map(str.encode, states)) + END_OF_STATE + END_OF_PARENT
 
 
@@ -47,8 +47,6 @@ class TableReader:
 
     def _plain_rows(self, family: Sequence[Variable]) -> Floats | None:
         """The usual block, read in one compiled pass. `_any_entries` reads or refuses all others."""
-        if len(family) == 1:
-            return None
         scanner, cells, width = self.scanner, combinations(family), len(family[0].states)
         if cells > min(len(scanner.data) - scanner.at, scanner.limits.table_cells):
             return None
@@ -57,7 +55,7 @@ class TableReader:
         if b"\\" in names:
             return None
         rows = np.empty((cells // width, width))
-        if (end := kernels.read_labelled_rows(scanner.data, scanner.at, names, rows)) < 0:
+        if (end := kernels.read_plain_rows(scanner.data, scanner.at, names, rows)) < 0:
             return None
         self.draft.cells.add(cells)
         scanner.at = end

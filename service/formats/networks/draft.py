@@ -121,18 +121,21 @@ class Draft:
         return rows
 
     def in_parent_order(
-        self, family: Sequence[Variable], rows: Floats, is_first_fastest: Callable[[], bool]
+        self, names: Sequence[str], rows: Floats, is_first_fastest: Callable[[], bool] | None
     ) -> Floats:
-        """The rows with the last parent fastest. No sum can tell this order: the reader or user must."""
-        if len(family) < 3 or self._parent_order == "last_fastest":
+        """The rows with the last parent fastest. No sum can tell this order: the reader or user must.
+
+        `is_first_fastest` is None unless the file comes from a tool that is known to reverse it.
+        """
+        if self._parent_order == "last_fastest" or not (self._parent_order or is_first_fastest):
             return rows
-        sizes = [len(parent.states) for parent in family[1:] if len(parent.states) > 1]
+        sizes = [size for parent in names[1:] if (size := len(self.variables[parent].states)) > 1]
         if len(sizes) < 2:
             return rows
-        if self._parent_order is None:
+        if self._parent_order is None and is_first_fastest:
             if not is_first_fastest():
                 return rows
-            self.note(AGRUM_ORDER, family[0].name)
+            self.note(AGRUM_ORDER, names[0])
         return last_parent_fastest(rows, sizes)
 
     def unknown_order(self, place: Place, name: str, reason: str) -> Problem:

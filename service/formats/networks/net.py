@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from service.formats.networks.annotations import centre, described, upside_down
@@ -58,7 +59,7 @@ class _Reader:
         self.scanner = Scanner(data, SYNTAX, options)
         self.draft = Draft(options, self.scanner.line_of, has_parent_order=True)
         self.header = _Block(0, [], {})
-        self.software = ""
+        self.is_from_agrum = False
         self.nodes: list[_Block] = []
         self.potentials: list[_Block] = []
         # Large networks use the same few lists of states over and over.
@@ -69,7 +70,7 @@ class _Reader:
         draft, text = self.draft, self._text
         draft.title = text(self.header, b"label") or text(self.header, b"name") or draft.title
         draft.description = text(self.header, b"HR_Desc")
-        self.software = text(self.header, b"software")
+        self.is_from_agrum = text(self.header, b"software").startswith("aGrUM")
         positions = upside_down([centre(text(node, b"position")) for node in self.nodes])
         for node, position in zip(self.nodes, positions, strict=True):
             title, description = text(node, b"label"), text(node, b"HR_Desc")
@@ -159,7 +160,9 @@ class _Reader:
         return unquoted(self.scanner.value(block.fields[name])).strip() if name in block.fields else ""
 
     def _names(self, raw: bytes) -> list[str]:
-        text = SYNTAX.without_comments(self.scanner.text(raw))
+        text = self.scanner.value(raw)
+        if text.isidentifier():
+            return [text]
         return list(map(unquoted, tokens(text))) if '"' in text else tokens(text)
 
     def _states(self, node: _Block) -> Sequence[str]:
@@ -194,19 +197,17 @@ class _Reader:
             draft.note("The saved tables were read, not the expressions, of", family[0].name)
         # Brackets are only decoration in NET, but when any numbers will do they are the one sign of order.
         rows = draft.bracketed(data, family) if draft.normalize else draft.sized(data.at, family, data.values)
-        rows = draft.in_parent_order(family, rows, lambda: self._is_first_parent_fastest(data, family))
-        draft.define(potential.at, potential.names, Table(rows))
+        test = partial(self._is_first_parent_fastest, data, family) if self.is_from_agrum else None
+        draft.define(potential.at, potential.names, Table(draft.in_parent_order(potential.names, rows, test)))
 
     def _is_first_parent_fastest(self, data: Numbers, family: Sequence[Variable]) -> bool:
         """Early aGrUM wrote rows against the standard's order, which only its comments on them show."""
-        software = self.software
-        if not software.startswith("aGrUM"):
-            return False
         comments = ROW_COMMENT.finditer(self.scanner.data, data.at, data.end)
         for first, second in pairwise(comments):
             changed = set(second[1].decode().split()) - set(first[1].decode().split())
             fastest = next(parent for parent in family[1:] if len(parent.states) > 1)
             return any(label.startswith(f"{fastest.name}=") for label in changed)
+        software = self._text(self.header, b"software")
         if not software.startswith("aGrUM 0."):
             return False
         raise self.draft.unknown_order(data.at, family[0].name, f"{quoted(software)} wrote the file")

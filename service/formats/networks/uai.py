@@ -53,7 +53,6 @@ class _Reader:
         if not scanner.is_at_end():
             raise scanner.error("a number")
         self.at = 0
-        self.is_from_agrum = AGRUM_LAYOUT.match(scanner.data) is not None
         self.draft = Draft(options, self.line_of, has_parent_order=True)
 
     def line_of(self, at: int) -> int:
@@ -84,6 +83,7 @@ class _Reader:
 
     def _define(self, tables: Sequence[_Table], all_names: Sequence[str]) -> None:
         draft, is_reversed = self.draft, self._is_child_slowest(tables)
+        is_suspect = is_reversed or AGRUM_LAYOUT.match(self.scanner.data)
         for table in tables:
             names = [all_names[index] for index in table.scope]
             names.insert(0, child := names.pop())
@@ -92,10 +92,10 @@ class _Reader:
                 reason = f"the table of variable {child} has rows that do not sum to 1"
                 raise self._not_bayesian(table.at, reason)
             rows = child_fastest(table.rows) if is_reversed else table.rows
-            if len(names) > 2:
-                is_first_fastest = partial(self._is_first_parent_fastest, table.at, child, is_reversed)
-                rows = draft.in_parent_order(draft.family(table.at, names), rows, is_first_fastest)
-            draft.define(table.at, names, Table(rows))
+            test = (
+                partial(self._is_first_parent_fastest, table.at, child, is_reversed) if is_suspect else None
+            )
+            draft.define(table.at, names, Table(draft.in_parent_order(names, rows, test)))
 
     def _is_child_slowest(self, tables: Sequence[_Table]) -> bool:
         """pgmpy lists its numbers in the reverse of the scope's order, which the sums show."""
@@ -110,7 +110,7 @@ class _Reader:
         if is_reversed:
             reason = "the tables have the child slowest, as pgmpy (which needs first_fastest) writes them"
             raise self.draft.unknown_order(at, child, reason)
-        return self.is_from_agrum
+        return True
 
     def _whole(self, what: str, least: int, most: int = LARGEST_WHOLE) -> int:
         """`what` may have a field for `most`."""

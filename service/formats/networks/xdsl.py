@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 from xml.etree.ElementTree import Element
 
@@ -39,7 +40,7 @@ def read(data: bytes, options: Options) -> Upload:
     for node in nodes:
         if node.tag in CHANCE_NODES:
             names = [node.get("id", ""), *file.words(file.only(node, "parents"))]
-            draft.define(node, names, _distribution(file, node, draft.family(node, names), application))
+            draft.define(node, names, _distribution(file, node, names, application))
     return draft.finish()
 
 
@@ -72,8 +73,9 @@ def _declare(file: XmlFile, node: Element, layout: Element | None) -> None:
 
 
 def _distribution(
-    file: XmlFile, node: Element, family: Sequence[Variable], application: str
+    file: XmlFile, node: Element, names: Sequence[str], application: str
 ) -> Distribution | None:
+    family = file.draft.family(node, names)
     if node.tag == "deterministic":
         return _deterministic(file, file.required(node, "resultingstates"), family[0])
     if node.tag == "noisymax":
@@ -82,12 +84,11 @@ def _distribution(
     if table is None:
         return None
     rows = file.draft.sized(table, family, file.numbers(table))
-    return Table(file.draft.in_parent_order(family, rows, lambda: _is_from_agrum(file, node, application)))
+    test = partial(_is_reversing_agrum, file, node, application) if application.startswith("aGrUM") else None
+    return Table(file.draft.in_parent_order(names, rows, test))
 
 
-def _is_from_agrum(file: XmlFile, node: Element, application: str) -> bool:
-    if not application.startswith("aGrUM"):
-        return False
+def _is_reversing_agrum(file: XmlFile, node: Element, application: str) -> bool:
     if tuple(map(int, re.findall("[0-9]{1,9}", application)[:3])) > LAST_AGRUM_KNOWN_TO_REVERSE:
         raise file.draft.unknown_order(node, node.attrib["id"], f"{quoted(application)} wrote the file")
     return True

@@ -8,7 +8,6 @@ from xml.parsers import expat
 from service.errors import InvalidModel, TooLarge
 from service.formats.networks import kernels
 from service.formats.networks.draft import Draft
-from service.formats.numerals import NO_COMMENTS
 from service.formats.reading import Options, check_name_count
 from service.formats.text import decode
 from service.model.names import quoted
@@ -121,7 +120,7 @@ class XmlFile:
     def numbers(self, element: Element) -> Floats:
         data = self.text_of(element).encode()
         most = self.limits.table_cells
-        numbers, end, _, _ = kernels.read_numbers(data, 0, NO_COMMENTS, False, most)
+        numbers, end, _, _ = kernels.read_numbers(data, 0, kernels.NO_COMMENTS, False, most)
         check_cell_count(len(numbers), "A table", self.limits)
         if end < len(data):
             found = quoted(data[end : end + 100].split()[0].decode(errors="ignore"))
