@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 import orjson
 
-from benchmarks import agrum
-from benchmarks.comparison import compared, requests_for
+from benchmarks import agrum, pgm
+from benchmarks.comparison import Comparison, compared, faster_peer, requests_for
 from benchmarks.harness import Row, in_child, median_of, median_over, timed
 from benchmarks.workloads import as_csv, workload
 
 GROUP = "Insight"
 EM_ITERATIONS = 3
+ESTIMATE_SAMPLES = 50_000
 
 
 def _information(engine, network, request):
@@ -55,6 +56,59 @@ def _draw(_engine, network, job):
     generator.toCSV(path)
 
 
+def _pgmpy_draw(model):
+    from pgmpy.sampling import BayesianModelSampling
+
+    draw = partial(BayesianModelSampling(model).forward_sample, show_progress=False, n_jobs=1)
+    return lambda job: draw(job[0]).to_csv(job[1], index=False)
+
+
+def _weigh(path, request):
+    import pyagrum
+
+    network = agrum.load(path)
+    engine = pyagrum.WeightedSampling(network)
+    engine.setEpsilon(1e-300)
+    engine.setMinEpsilonRate(1e-300)
+    engine.setMaxIter(ESTIMATE_SAMPLES)
+    found = timed(agrum.posteriors, engine, network, request)
+    assert engine.nbrIterations() >= ESTIMATE_SAMPLES
+    return found
+
+
+def _pgmpy_weigh(model):
+    from pgmpy.sampling import BayesianModelSampling
+
+    draw = partial(BayesianModelSampling(model).likelihood_weighted_sample, show_progress=False, n_jobs=1)
+
+    def ask(request):
+        samples = draw(list(request["evidence"].items()), ESTIMATE_SAMPLES)
+        weights = samples["_weight"] / samples["_weight"].sum()
+        return {name: weights.groupby(samples[name]).sum().to_dict() for name in model}
+
+    return ask
+
+
+def _pgmpy_count(model):
+    import pandas
+    from pgmpy.parameter_estimator import DiscreteBayesianEstimator
+
+    def ask(rows_path):
+        rows = pandas.read_csv(rows_path, dtype=str, keep_default_na=False)
+        estimator = DiscreteBayesianEstimator(model.states, prior_type="BDeu", equivalent_sample_size=1)
+        estimator.fit(model, rows)
+
+    return ask
+
+
+def _by_pgmpy(cases, job, request):
+    """Its seconds by its name. It takes too long over the larger networks to be the faster peer there."""
+    if not cases.is_small:
+        return {}
+    (found,) = pgm.time_jobs(cases, [(job, [request] * 3)])
+    return {"pgmpy": found and statistics.median(found[0])}
+
+
 def _learn(path, rows_path, iterations):
     import pyagrum
 
@@ -78,35 +132,32 @@ def _queries(context, name):
     requests = requests_for(context, cases, "next", lambda _: {"target": target})
     for request in requests:
         request["evidence"].pop(target, None)
-    yield from compared(
-        context,
-        cases,
+    rankings = Comparison(
         "next-observation",
         requests,
-        _information,
         lambda answer: [each["information"] for each in answer["ranking"]],
+        _information,
         target=5,
     )
-    requests = requests_for(context, cases, "explain", lambda free: {"event": dict([free.popitem()])})
-    yield from compared(
-        context,
-        cases,
+    explanations = Comparison(
         "explain",
-        requests,
-        _without_each,
+        requests_for(context, cases, "explain", lambda free: {"event": dict([free.popitem()])}),
         lambda answer: sorted(each["probability_without"] for each in answer["findings"]),
+        _without_each,
     )
+    return compared(context, cases, [rankings, explanations])
 
 
 def _sensitivity(context, name):
     cases, server = workload(context, name), context.server
     server.put(name, cases.path.read_bytes())
     requests = requests_for(context, cases, "sensitivity", lambda free: {"event": dict([free.popitem()])})
-    ours, _ = median_over(requests, partial(server.ask, name, "sensitivity"))
+    with server.watching_memory() as watch:
+        ours, _ = median_over(requests, partial(server.ask, name, "sensitivity"))
     marginals, _ = median_over(
         [{"evidence": each["evidence"]} for each in requests], partial(server.ask, name, "posterior")
     )
-    return Row("Sensitivity", name, ours, "5 of our all-marginal queries", 5 * marginals, 1)
+    return Row("Sensitivity", name, ours, "5 of our all-marginal queries", 5 * marginals, 1, watch.peak_bytes)
 
 
 def _samples(context, name, count):
@@ -123,24 +174,49 @@ def _samples(context, name, count):
         abs(share - server.ask(name, "posterior", {})["posteriors"][first.name][first.states[0]])
         < 2.5 / count**0.5
     )
-    peer, theirs, _ = agrum.fastest(
-        cases.path, [(count, str(context.scratch / "drawn.csv"))], _draw, agrum.ENGINES[:1]
-    )
-    return Row(GROUP, f"sample {count:,} as CSV, {name}", ours, peer.split()[0], theirs, 5, watch.peak_bytes)
+    job = (count, str(context.scratch / "drawn.csv"))
+    _, by_agrum, _ = agrum.fastest(cases.path, [job], _draw, agrum.ENGINES[:1])
+    peer, theirs, note = faster_peer({"pyAgrum": by_agrum} | _by_pgmpy(cases, _pgmpy_draw, job))
+    return Row(GROUP, f"sample {count:,} as CSV, {name}", ours, peer, theirs, 5, watch.peak_bytes, note)
+
+
+def _samples_given_evidence(context, name, count):
+    """The peers draw these only by rejection or approximately."""
+    cases, server = workload(context, name), context.server
+    request = requests_for(context, cases, "sample", lambda _: {"count": count, "seed": context.seed})[0]
+    server.put(name, cases.path.read_bytes())
+    with server.watching_memory() as watch:
+        ours, answer = median_of(
+            partial(server.request, "POST", f"/v1/models/{name}/sample", orjson.dumps(request)), 3
+        )
+    samples = orjson.loads(answer)["samples"]
+    assert len(samples) == count
+    assert all(each.items() >= request["evidence"].items() for each in samples)
+    return Row(GROUP, f"sample {count:,} as JSON given evidence, {name}", ours, peak_bytes=watch.peak_bytes)
 
 
 def _estimate(context, name):
     cases, server = workload(context, name), context.server
-    request = cases.requests(context.random(name, "estimate"), "leaves", "all", 1)[0]
-    request["evidence"] = dict([request["evidence"].popitem()])
     server.put(name, cases.path.read_bytes())
-    ours, answer = median_of(partial(server.ask, name, "posterior", request | {"method": "sampling"}), 3)
+    leaf = cases.observed(context.random(name, "estimate"), "leaves")[0]
+    # Its likeliest state, since a rare one can leave too few effective samples for an answer.
+    request = {"evidence": {leaf: server.ask(name, "classify", {"target": leaf})["label"]}}
+    sampling = {"method": "sampling", "count": ESTIMATE_SAMPLES}
+    with server.watching_memory() as watch:
+        ours, answer = median_of(partial(server.ask, name, "posterior", request | sampling), 3)
     for variable, shares in server.ask(name, "posterior", request)["posteriors"].items():
         errors, estimates = answer["standard_errors"][variable], answer["posteriors"][variable]
         assert all(
             abs(estimates[state] - share) <= 6 * errors[state] + 1e-12 for state, share in shares.items()
         )
-    return Row(GROUP, f"posterior from 50,000 samples, {name}", ours)
+    case = f"posterior from {ESTIMATE_SAMPLES:,} samples, {name}"
+    if not cases.is_small:
+        return Row(GROUP, case, ours, peak_bytes=watch.peak_bytes)
+    by_agrum, expected = in_child(_weigh, cases.path, request)
+    for variable, shares in answer["posteriors"].items():
+        agrum.check_close(shares.values(), expected[variable], 0.05)
+    peer, theirs, note = faster_peer({"pyAgrum": by_agrum} | _by_pgmpy(cases, _pgmpy_weigh, request))
+    return Row(GROUP, case, ours, peer, theirs, 2, watch.peak_bytes, note)
 
 
 def _fit(context, name, count, blanked):
@@ -155,29 +231,26 @@ def _fit(context, name, count, blanked):
     url = f"/v1/models/{name}/fit?base={base}&tolerance=0&max_iterations={EM_ITERATIONS}"
     with server.watching_memory() as watch:
         ours, _ = median_of(partial(server.request, "POST", url, path.read_bytes()), 3)
-    theirs, roots = in_child(_learn, cases.path, path, iterations, seconds=240) or (None, {})
+    by_agrum, roots = in_child(_learn, cases.path, path, iterations, seconds=240) or (None, {})
     for root, shares in server.ask(name, "posterior", {"targets": list(roots)})["posteriors"].items():
         # The two count their iterations from different points, so EM's tables are only close.
         agrum.check_close(shares.values(), roots[root], 0.01 if blanked else agrum.TOLERANCE)
     method = f"{EM_ITERATIONS} iterations of EM" if blanked else "counting"
-    return Row(
-        GROUP,
-        f"fit {count:,} rows by {method}, {name}",
-        ours,
-        "pyAgrum",
-        theirs,
-        5 if blanked else 2,
-        watch.peak_bytes,
+    peer, theirs, note = faster_peer(
+        {"pyAgrum": by_agrum} | ({} if blanked else _by_pgmpy(cases, _pgmpy_count, path))
     )
+    case, target = f"fit {count:,} rows by {method}, {name}", 5 if blanked else 2
+    return Row(GROUP, case, ours, peer, theirs, target, watch.peak_bytes, note)
 
 
 def _diff(context, name):
     cases, server = workload(context, name), context.server
     server.put(name, cases.path.read_bytes())
     server.request("POST", f"/v1/models/{name}/fit", as_csv(cases.worlds(context.random(name, "diff"), 50)))
-    ours, answer = median_of(partial(server.request, "GET", f"/v1/models/{name}/diff"), 3)
+    with server.watching_memory() as watch:
+        ours, answer = median_of(partial(server.request, "GET", f"/v1/models/{name}/diff"), 3)
     assert orjson.loads(answer)["entries_changed"]
-    return Row(GROUP, f"diff, {name}", ours)
+    return Row(GROUP, f"diff, {name}", ours, peak_bytes=watch.peak_bytes)
 
 
 def run(context):
@@ -190,8 +263,13 @@ def run(context):
         (("alarm", 1000),) if quick else (("alarm", 1000), ("alarm", 100_000), ("munin", 5000))
     ):
         yield _samples(context, name, count)
-    yield _estimate(context, "alarm")
-    for count, blanked in ((300, 0), (300, 0.2)) if quick else ((100_000, 0), (100, 0.2), (2000, 0.2)):
+    for name, count in (("alarm", 10),) if quick else (("alarm", 10), ("pigs", 2000)):
+        yield _samples_given_evidence(context, name, count)
+    for name in ("alarm",) if quick else ("alarm", "pigs"):
+        yield _estimate(context, name)
+    for count, blanked in (
+        ((300, 0), (300, 0.2)) if quick else ((1000, 0), (100_000, 0), (100, 0.2), (2000, 0.2))
+    ):
         yield _fit(context, "alarm", count, blanked)
     for name in ("alarm",) if quick else ("alarm", "pigs"):
         yield _diff(context, name)

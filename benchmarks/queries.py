@@ -1,12 +1,14 @@
-"""The probability calculus over HTTP, small and large, beside pyAgrum's bare library calls."""
+"""The probability calculus over HTTP, small and large, beside the peers' bare library calls."""
 
 from functools import partial
 
-from benchmarks.comparison import compared, requests_for
-from benchmarks.harness import Row, median_of, median_over
+from benchmarks import best_worlds, long_answers, pgm
+from benchmarks.comparison import Comparison, compared, requests_for
+from benchmarks.harness import Row, median_of
 from benchmarks.workloads import workload
 
 LAZY = ("LazyPropagation",)
+SIDES = ("x", "y", "conditioned_on")
 
 
 def _joint_table(engine, evidence, names):
@@ -53,54 +55,108 @@ def _independence(_engine, network, request):
     return [network.isIndependent(request["x"], request["y"], request["conditioned_on"])]
 
 
-def _on(context, cases):
-    def row(query, add, job, numbers, drop=None, **options):
-        requests = requests_for(context, cases, query, add)
-        requests = [{field: value for field, value in each.items() if field != drop} for each in requests]
-        return compared(context, cases, query, requests, job, numbers, **options)
+def _pgmpy_joint(model):
+    query = pgm.eliminating(model)
 
-    def only_posterior(answer):
-        return next(iter(answer["posteriors"].values())).values()
+    def ask(request):
+        table = query(request["variables"], request["evidence"])
+        return table.values.transpose(list(map(table.variables.index, request["variables"]))).ravel().tolist()
 
-    yield from row(
-        "probability", lambda free: {"event": free}, _conjunction, lambda answer: [answer["probability"]]
+    return ask
+
+
+def _pgmpy_best_of_some(model):
+    """Quicker than its `map_query`, and has the probability too."""
+    query = pgm.eliminating(model)
+    return lambda request: [query(request["variables"], request["evidence"]).values.max()]
+
+
+def _pgmpy_conjunction(model):
+    query = pgm.eliminating(model)
+    return lambda request: [query(list(request["event"]), request["evidence"]).get_value(**request["event"])]
+
+
+def _pgmpy_classify(model):
+    query = pgm.eliminating(model)
+    return lambda request: query([request["target"]], request["evidence"]).values.tolist()
+
+
+def _pgmpy_intervention(model):
+    """Its `CausalInference` refuses a target upstream of the intervention, so this cuts the arcs."""
+    return lambda request: pgm.eliminating(model.do(list(request["do"])))(
+        request["targets"], request["do"]
+    ).values.tolist()
+
+
+def _pgmpy_independence(model):
+    return lambda request: [not model.is_dconnected(*request["x"], *request["y"], request["conditioned_on"])]
+
+
+def _row_probabilities(answer):
+    return [each["probability"] for each in answer["rows"]]
+
+
+def _comparisons(context, cases):
+    asking = partial(requests_for, context, cases)
+
+    def without_evidence(requests):
+        return [{field: value for field, value in each.items() if field != "evidence"} for each in requests]
+
+    yield Comparison(
+        "probability",
+        asking("probability", lambda free: {"event": free}),
+        lambda answer: [answer["probability"]],
+        _conjunction,
+        _pgmpy_conjunction,
     )
-    yield from row(
+    yield Comparison(
         "joint",
-        lambda free: {"variables": [*free]},
+        asking("joint", lambda free: {"variables": [*free]}),
+        _row_probabilities,
         _joint,
-        lambda answer: [each["probability"] for each in answer["rows"]],
+        _pgmpy_joint,
     )
-    yield from row(
+    yield Comparison(
         "classify",
-        lambda free: {"target": next(iter(free))},
-        _classify,
+        asking("classify", lambda free: {"target": next(iter(free))}),
         lambda answer: answer["probabilities"].values(),
+        _classify,
+        _pgmpy_classify,
     )
-    yield from row(
+    yield Comparison(
         "most-probable",
-        lambda free: {"variables": [*free]},
-        _best_of_some,
+        asking("most-probable", lambda free: {"variables": [*free]}),
         lambda answer: [answer["explanations"][0]["probability"]],
+        _best_of_some,
+        _pgmpy_best_of_some,
         label="of three, ",
     )
-    yield from row(
+    yield Comparison(
         "posterior",
-        lambda free: {"do": dict([free.popitem()]), "targets": [free.popitem()[0]]},
+        without_evidence(
+            asking("posterior", lambda free: {"do": dict([free.popitem()]), "targets": [free.popitem()[0]]})
+        ),
+        lambda answer: next(iter(answer["posteriors"].values())).values(),
         _intervention,
-        only_posterior,
-        drop="evidence",
+        _pgmpy_intervention,
         label="under do, ",
     )
-    sides = ("x", "y", "conditioned_on")
-    yield from row(
+    yield Comparison(
         "independence",
-        lambda free: {side: [name] for side, name in zip(sides, free, strict=True)},
-        _independence,
+        without_evidence(
+            asking(
+                "independence", lambda free: {side: [name] for side, name in zip(SIDES, free, strict=True)}
+            )
+        ),
         lambda answer: [answer["independent"]],
-        drop="evidence",
+        _independence,
+        _pgmpy_independence,
         engines=LAZY,
     )
+    if cases.is_small:
+        # Thousands of rows. Ours name their states, where the peers' are bare numbers.
+        requests = asking("wide joint", lambda free: {"variables": [*free]}, free_count=8)
+        yield Comparison("joint", requests, _row_probabilities, _joint, _pgmpy_joint, label="of eight, ")
 
 
 def _without_a_peer(context):
@@ -131,24 +187,10 @@ def _without_a_peer(context):
         yield Row("Other queries, over HTTP", f"{query}, {case}", seconds)
 
 
-def _best_of_all(context, cases):
-    """pyAgrum's own `mpe` raises an error on these networks, so the check is by our `probability`."""
-    ask, requests = (
-        partial(context.server.ask, cases.name),
-        requests_for(context, cases, "best", lambda _: {}),
-    )
-    context.server.put(cases.name, cases.path.read_bytes())
-    seconds, answers = median_over(requests, partial(ask, "most-probable"))
-    for request, answer in zip(requests, answers, strict=True):
-        (best,) = answer["explanations"]
-        found = ask("probability", request | {"event": best["assignment"]})
-        assert abs(found["log_probability"] - best["log_probability"]) < 1e-9
-    return Row("Other queries, over HTTP", f"most-probable of all, {cases.name}", seconds)
-
-
 def run(context):
     for name in ("alarm",) if context.quick else ("alarm", "munin"):
-        yield from _on(context, workload(context, name))
-    for name in ("alarm",) if context.quick else ("alarm", "andes", "pigs"):
-        yield _best_of_all(context, workload(context, name))
+        cases = workload(context, name)
+        yield from compared(context, cases, list(_comparisons(context, cases)))
+    yield from best_worlds.run(context)
     yield from _without_a_peer(context)
+    yield from long_answers.run(context)
