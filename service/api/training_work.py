@@ -30,9 +30,9 @@ from service.learning.retraining import retrain
 from service.learning.training import append
 from service.model.classifier import Classifier
 from service.model.names import quoted
-from service.model.table import Table
 from service.store.refs import Version, check_name
 from service.store.versions import Change
+from service.tables.table import Table
 
 EVALUATE = schemas.EvaluateSchema()
 PAGE_ROWS = 1000

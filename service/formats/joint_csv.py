@@ -13,11 +13,11 @@ from service.learning.settings import CASES
 from service.learning.states import assign_states
 from service.learning.totals import TOTALS, margin_rows, without_totals
 from service.limits import Limits
-from service.model.column import Column
 from service.model.joint import JointTable, checked_joint
 from service.model.names import folded, listed, quoted
 from service.model.probabilities import Floats, check_cell_count
 from service.model.variable import Variable
+from service.tables.column import Column
 
 WEIGHT_NAMES = ("probability", "count")
 
@@ -78,7 +78,7 @@ def _is_row_index(table: Table, names: list[str]) -> bool:
 
 def _numbers(table: Table, name: str) -> Floats:
     column = table.columns[name]
-    percent = column.pool.matching("%$").take(column.codes)
+    percent = column.by_row(column.pool.words_matching("%$"))
     if not percent.any():
         return table.numbers(name)[0]
     bare = Column.of_series(column.raw().str.strip_chars_end("% \u00a0\u202f"))
@@ -89,7 +89,7 @@ def _weights(table: Table, name: str) -> Floats:
     column, weights = table.columns[name], _numbers(table, name)
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         raise InvalidModel(
-            f"In {table.place(row)}, {quoted(name)} holds {quoted(column[row] or '')}, but must be a number, "
+            f"In {table.place(row)}, {quoted(name)} holds {quoted(column[row])}, but must be a number, "
             "0 or more."
         )
     return weights

@@ -8,10 +8,10 @@ import numpy as np
 
 from service.errors import AmbiguousInput
 from service.model.classifier_attributes import CategoricalAttribute
-from service.model.column import Column, pooled
 from service.model.names import listed, quoted
 from service.model.probabilities import Floats
-from service.model.table import Table
+from service.tables.column import Column, pooled
+from service.tables.table import Table
 
 MOST_WHOLE_STATES = 20
 MOST_PLACEHOLDERS = 3

@@ -13,10 +13,10 @@ from service.limits import Limits
 from service.model.classifier import Classifier
 from service.model.classifier_attributes import gaps_among_numbers
 from service.model.names import listed, quoted
-from service.model.table import Table
 from service.model.variable import Variable
 from service.queries.classify import best_states, classify_table
 from service.queries.values import is_missing
+from service.tables.table import Table
 
 # One certain mistake would otherwise make the log loss infinite.
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -13,7 +13,7 @@ from service.model.probabilities import Floats
 from service.queries.table_cases import read_states
 
 if TYPE_CHECKING:
-    from service.model.table import Table
+    from service.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from service.errors import AmbiguousInput
-from service.model.column import Column
 from service.model.names import listed
-from service.model.table import Table
 from service.model.variable import as_number
+from service.tables.column import Column
+from service.tables.table import Table
 
 WORDS_IN_A_SENTENCE = 5
 FEWEST_ROWS_UNDER_HEADER = 8

@@ -8,10 +8,10 @@ import polars as pl
 
 from service.errors import AmbiguousInput
 from service.model.classifier_attributes import gaps_among_numbers
-from service.model.column import Column
 from service.model.names import listed, quoted
 from service.model.probabilities import Floats
-from service.model.table import Table
+from service.tables.column import Column
+from service.tables.table import Table
 
 
 def with_plain_numbers(table: Table, names: Iterable[str]) -> Table:

@@ -12,10 +12,10 @@ from service.learning.training import Trained, train
 from service.limits import Limits
 from service.model.classifier import Classifier
 from service.model.classifier_attributes import NumericAttribute
-from service.model.column import Flags
 from service.model.names import NameIndex
-from service.model.table import Table
 from service.model.variable import Value, Variable, as_number
+from service.tables.pool import Flags
+from service.tables.table import Table
 
 # A row matches when each named column has one of the values. None is a missing value.
 Pattern = Mapping[str, Sequence[Value | None]]

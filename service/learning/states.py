@@ -9,8 +9,8 @@ import numpy as np
 
 from service.errors import AmbiguousInput
 from service.model.names import listed, quoted
-from service.model.table import Table
 from service.model.variable import as_number
+from service.tables.table import Table
 
 WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)\.0+")
 
@@ -70,7 +70,7 @@ def assign_states(
                 raise _nearly_the_same(table, name, value, alike)
     lookup = [positions[value] for value in values]
     if lookup != list(range(len(values))):
-        codes = np.array([*lookup, -1], dtype=np.min_scalar_type(-len(states) - 1)).take(codes)
+        codes = np.array([*lookup, -1], dtype=np.int32).take(codes)
     return Assigned(tuple(states), codes)
 
 

@@ -17,9 +17,9 @@ from service.model.classifier_attributes import (
     TextAttribute,
     words_of,
 )
-from service.model.column import Column
 from service.model.names import quoted
 from service.model.probabilities import Floats
+from service.tables.column import Column
 
 # What one class's exact sums weigh, in table cells.
 CELLS_FOR_MOMENTS = 50

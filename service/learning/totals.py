@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from service.errors import AmbiguousInput
-from service.model.column import Column, Flags
 from service.model.names import listed
 from service.model.probabilities import Floats
-from service.model.table import Table
+from service.tables.column import Column
+from service.tables.pool import Flags
+from service.tables.table import Table
 
 TOTALS = ("drop", "keep")
 _SUM = (
@@ -33,13 +34,13 @@ def without_totals(table: Table, target: str, totals: str | None, margins: Itera
     if not rows:
         return table
     if totals is None:
-        cells = [text for column in table.columns.values() if (text := column[rows[0]]) is not None]
+        cells = [text for column in table.columns.values() if (text := column[rows[0]])]
         raise AmbiguousInput(
             f"{table.place(rows[0]).capitalize()} looks like a row of totals: {listed(cells)}. Remove it, or "
             "set totals=drop to leave it out, or totals=keep if it is an example like the others."
         )
     table.warnings.append(f"Rows of totals were left out: {len(rows):,}, first in {table.place(rows[0])}.")
-    return table.take(np.delete(np.arange(table.height), rows))
+    return table.without(rows)
 
 
 def _totals_rows(table: Table, target: str) -> set[int]:
@@ -58,13 +59,13 @@ def _totals_rows(table: Table, target: str) -> set[int]:
 
 
 def _last_row_is_totals(table: Table, classes: Column) -> bool:
-    cells = [(column, column.pool.texts_at(column.codes[-1:])[0]) for column in table.columns.values()]
+    cells = [(column, column[-1]) for column in table.columns.values()]
     has_label = any(text and re.match(TOTAL_LABEL, text) and _is_unique(column, -1) for column, text in cells)
     has_class = not classes.take(slice(-1, None)).missing[0] and not _is_unique(classes, -1)
     if not has_label and has_class:
         return False
     sums = [found for column, _ in cells if (found := _last_is_sum(column)) is not None]
-    has_gaps = any(text is None for _, text in cells)
+    has_gaps = not all(text for _, text in cells)
     if has_label:
         return any(sums) or (has_gaps and not has_class) or (not has_class and table.height > 10)
     return table.height > FEWEST_SUMMED_ROWS and len(sums) > (not has_gaps) and all(sums)

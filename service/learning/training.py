@@ -22,8 +22,8 @@ from service.model.classifier_attributes import (
 )
 from service.model.names import listed, quoted
 from service.model.probabilities import Floats
-from service.model.table import Table
 from service.model.variable import check_variable_count
+from service.tables.table import Table
 
 MOST_CLASSES = 10_000
 MOST_WARNINGS = 30

@@ -16,7 +16,7 @@ from service.queries.results import room_for
 from service.queries.table_cases import solve_table
 
 if TYPE_CHECKING:
-    from service.model.table import Table
+    from service.tables.table import Table
 
 ENTRIES_WORTH_ONE_CASE = 10
 

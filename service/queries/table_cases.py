@@ -20,7 +20,7 @@ from service.queries.results import room_for
 from service.queries.values import is_missing, not_a_number, tolerates_unseen, unseen_warning
 
 if TYPE_CHECKING:
-    from service.model.table import Table
+    from service.tables.table import Table
 
 # A number in the answer, its copies on the way, and its digits.
 BYTES_PER_CELL = 64

@@ -17,6 +17,7 @@ from service.server.loading import load_folders
 from service.server.master import Master
 from service.settings import Settings
 from service.store.schema import migrate
+from service.tables import kernels as tables
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def warm_kernels() -> None:
     with event.install_listener("numba:compile", notice):
         readers.warm_up()
         coded_rows.warm_up()
+        tables.warm_up()
         engine.warm_up()
     if notice.given:
         log.info("Compiled the kernels in %.0f s", time.monotonic() - started)

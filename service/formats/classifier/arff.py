@@ -11,10 +11,10 @@ from service.formats.classifier.settings import checked_states
 from service.formats.reading import CURL_HINT
 from service.learning.settings import Declaration
 from service.limits import Limits
-from service.model.column import pooled
 from service.model.names import first_repeat, quoted
 from service.model.probabilities import check_cell_count
-from service.model.table import Table
+from service.tables.column import pooled
+from service.tables.table import Table
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|(?<=[^\s,{{])%|[^%])*+")

@@ -15,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from service.model.column import Column, Pool
-from service.model.table import Table
+from service.tables.column import Column
+from service.tables.pool import Pool
+from service.tables.table import Table
 
 MOST_ROWS = 1 << 16
 MOST_CELLS = 1 << 21
@@ -83,6 +84,6 @@ def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
         blocks.append(block)
         texts.append(lists["texts"])
         offset += len(lists["texts"])
-    pool, codes = Pool(pl.concat(texts, rechunk=True)), np.concatenate(blocks, axis=1)
+    pool, codes = Pool(pl.concat(texts, rechunk=True).fill_null("")), np.concatenate(blocks, axis=1)
     columns = {name: Column(pool, row) for name, row in zip(names, codes, strict=True)}
     return Table(columns, np.arange(1, codes.shape[1] + 1, dtype=np.int32))

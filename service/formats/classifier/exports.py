@@ -11,7 +11,7 @@ from service.formats.documents import values
 from service.formats.table import write_table
 from service.learning.settings import settings_of
 from service.model.classifier import Classifier
-from service.model.table import Table
+from service.tables.table import Table
 
 
 def write_document(model: Classifier, chunks: Iterable[bytes]) -> bytes:

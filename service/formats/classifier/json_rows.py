@@ -12,11 +12,11 @@ from service.formats.documents.values import typed, wrong_type
 from service.limits import Limits
 from service.model.classifier import Classifier
 from service.model.classifier_attributes import NumericAttribute
-from service.model.column import Column, pooled
 from service.model.names import folded, quoted
 from service.model.probabilities import check_cell_count
-from service.model.table import Table
 from service.model.variable import Variable
+from service.tables.column import Column, pooled
+from service.tables.table import Table
 
 
 def table_of_rows(rows: Any, limits: Limits, variables: Sequence[Variable] = ()) -> Table:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from service.errors import Conflict, InvalidRequest, UnknownVariable
 from service.formats.classifier.arff import parse_arff
@@ -17,10 +16,11 @@ from service.learning.odd_rows import NO_HEADER, check_first_row_is_data
 from service.learning.settings import CASES, column_named
 from service.learning.totals import TOTALS, without_totals
 from service.model.classifier import Classifier
-from service.model.column import Column, Pool
 from service.model.names import NameIndex, listed, quoted
-from service.model.table import Table
 from service.model.variable import Variable
+from service.tables.column import Column
+from service.tables.pool import Pool
+from service.tables.table import Table
 
 ROW_FORMATS = ("json", "csv", "arff")
 # A document's `rows`, or a file and its format.
@@ -100,5 +100,5 @@ def _renamed(table: Table, columns: Sequence[str], ignored: Collection[str], *, 
 
 
 def _with_empty(table: Table, names: Sequence[str]) -> Table:
-    empty = Column(Pool(pl.Series([None], dtype=pl.String)), np.zeros(table.height, dtype=np.uint8))
+    empty = Column(Pool.of_texts([""]), np.zeros(table.height, dtype=np.uint8))
     return replace(table, columns={name: table.columns.get(name, empty) for name in names})

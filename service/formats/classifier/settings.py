@@ -11,10 +11,10 @@ from service.formats.classifier_schemas import AttributeDocument
 from service.formats.documents import values
 from service.formats.reading import Options
 from service.learning.settings import CASES, TYPES, Declaration, Settings
-from service.model.column import WHITE_SPACE
 from service.model.names import first_repeat, listed, quoted
 from service.model.probabilities import RowChecker
 from service.model.variable import Variable
+from service.tables.pool import WHITE_SPACE
 
 TYPE_OF_LIST = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
 PLACE = "The document"

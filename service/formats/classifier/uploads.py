@@ -21,7 +21,7 @@ from service.learning.settings import Settings, column_named
 from service.learning.totals import TOTALS, without_totals
 from service.learning.training import train
 from service.model.names import NameIndex, listed
-from service.model.table import Table
+from service.tables.table import Table
 
 
 def read_document(document: values.Members, options: Options) -> Upload:

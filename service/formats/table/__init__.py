@@ -2,6 +2,6 @@
 
 from service.formats.table.reading import read_table, table_options
 from service.formats.table.writing import write_table
-from service.model.table import Table
+from service.tables.table import Table
 
 __all__ = ["Table", "read_table", "table_options", "write_table"]

@@ -6,9 +6,10 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from service.errors import MalformedBody
-from service.formats.table.guard import unguarded_name
+from service.formats.table.guard import unguarded
 from service.model.names import folded
 from service.model.variable import as_number
 
@@ -21,25 +22,18 @@ OPENING_CHARACTERS, FEWEST_OPENING_LINES = 100_000, 8
 csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """`line` is where it starts, counting from 1, and `end` is where it ends."""
 
     cells: list[str]
+    # Its cells up to the last that is not empty.
+    width: int
     line: int
     end: int
 
     @property
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
-
-    @property
-    def width(self) -> int:
-        """Its cells up to the last that is not empty."""
-        width = len(self.cells)
-        while width and not self.cells[width - 1]:
-            width -= 1
-        return width
 
 
 @dataclass(frozen=True)
@@ -67,7 +61,7 @@ def find_layout(data: bytes, columns: Sequence[str] | None, expected: Collection
     layouts = [_layout(opening, separators[0], columns, known)]
     if len(separators) > 2 or _share_fitting(layouts[0]) < 1 or layouts[0].titles:
         layouts += [_layout(opening, separator, columns, known) for separator in separators[1:]]
-    best = max(layouts, key=lambda layout: _fit(layout, known))
+    best = max(layouts, key=lambda layout: _fit(layout, known)) if layouts[1:] else layouts[0]
     if len(best.names) == 1 and not columns and not _hits(best.names, known):
         spaced = _layout(opening, " ", columns, known)
         best = spaced if _hits(spaced.names, known) else best
@@ -101,7 +95,7 @@ def _layout(opening: list[str], separator: str, columns: Sequence[str] | None, k
         return Layout(separator, quote, list(columns), records[:start], records[start:], first.line - 1)
     start = _header_position(records, known)
     header = records[start]
-    names = [unguarded_name(name) for name in header.cells[: header.width]]
+    names = [unguarded(name) for name in header.cells[: header.width]]
     return Layout(separator, quote, names, records[:start], records[start + 1 :], header.end)
 
 
@@ -109,18 +103,21 @@ def _records(opening: list[str], separator: str, quote: str) -> list[Record]:
     reader = csv.reader(opening, delimiter=separator, quotechar=quote, skipinitialspace=True)
     records, end = [], 0
     for cells in reader:
-        if any(trimmed := list(map(str.strip, cells))):
-            records.append(Record(trimmed, end + 1, reader.line_num))
+        trimmed, width = list(map(str.strip, cells)), len(cells)
+        while width and not trimmed[width - 1]:
+            width -= 1
+        if width:
+            records.append(Record(trimmed, width, end + 1, reader.line_num))
         end = reader.line_num
     return records
 
 
 def _uses_single_quotes(opening: list[str], separator: str) -> bool:
-    if not any("'" in line for line in opening):
+    if "'" not in "".join(opening):
         return False
     cells = [cell.strip() for line in opening[1:] or opening for cell in line.split(separator)]
     words = [cell for cell in cells if cell not in ("", "?") and as_number(cell) is None]
-    opened = sum(word.startswith("'") and unguarded_name(word) == word for word in words)
+    opened = sum(word.startswith("'") and unguarded(word) == word for word in words)
     closed = sum(word.endswith("'") for word in words)
     return not any(word.startswith('"') for word in words) and 2 * min(opened, closed) > len(words)
 
@@ -131,7 +128,7 @@ def _is_title(record: Record, width: int) -> bool:
 
 def _header_position(records: list[Record], known: set[str]) -> int:
     """The first line that is full enough to be a header, and that has a known name if any such line has."""
-    widths = Counter(record.width for record in records)
+    widths = Counter([record.width for record in records])
     usual = max(widths, key=lambda width: (widths[width], width))
 
     def is_full(record: Record) -> bool:
@@ -148,7 +145,7 @@ def _header_position(records: list[Record], known: set[str]) -> int:
 
 
 def _hits(cells: Sequence[str], known: set[str]) -> int:
-    return len(known.intersection(map(folded, map(unguarded_name, cells)))) if known else 0
+    return len(known.intersection(map(folded, map(unguarded, cells)))) if known else 0
 
 
 def _share_fitting(layout: Layout) -> float:

@@ -1,15 +1,17 @@
 """The rows of a CSV file to columns, through polars."""
 
 import re
-from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from service.formats.table.guard import unguarded
+from service.formats.table.guard import all_unguarded
 from service.formats.table.irregular import regular_rows
 from service.formats.table.layout import Layout
-from service.model.column import Column, Pool
+from service.tables.column import Column
+from service.tables.pool import Pool
+from service.tables.threads import map_on_threads
 
 # Below this many rows every column is pooled; above it, hashing values that never repeat is a waste.
 ROWS_WORTH_A_POOL = 2000
@@ -25,7 +27,7 @@ def parse_rows(data: bytes, layout: Layout) -> tuple[list[Column], np.ndarray]:
     if columns is None:
         data = regular_rows(data, layout)
         columns = _parse(data, ",", 0, _worth_pooling(data, layout, len(layout.names)))
-    lines = np.arange(len(columns[0].codes), dtype=np.int32) + (layout.lines_before_rows + 1)
+    lines = np.arange(len(columns[0]), dtype=np.int32) + (layout.lines_before_rows + 1)
     if b'"' in data:
         lines[1:] += _occurrences(columns, r"\r\n?|\n").cumsum()[:-1]
     return _trimmed(columns, has_apostrophes=b"'" in data), lines
@@ -47,16 +49,16 @@ def _parse_if_regular(data: bytes, layout: Layout) -> list[Column] | None:
         columns = _parse(data, separator, skipped, _worth_pooling(data, layout, width))
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         return None
-    if not all(column.pool.empty.take(column.codes).all() for column in columns[named:]):
+    if not all(column.by_row(column.pool.empty).all() for column in columns[named:]):
         return None
-    if width > 1 and columns[-1].pool.empty.take(columns[-1].codes).any():
+    if width > 1 and columns[-1].pool.empty.any() and columns[-1].by_row(columns[-1].pool.empty).any():
         start = 0
         for _ in range(skipped):
             start = data.index(b"\n", start) + 1
         separators = data.count(separator.encode(), start)
         if has_quotes:
             separators -= int(_occurrences(columns, re.escape(separator)).sum())
-        rows = len(columns[0].codes)
+        rows = len(columns[0])
         if separators != (width - 1) * rows and (
             has_quotes or separators != (width - 1) * (rows - _count_blank_lines(data, start))
         ):
@@ -91,37 +93,32 @@ def _parse(data: bytes, separator: str, skipped: int, pooled: list[bool]) -> lis
         separator=separator,
         skip_lines=skipped,
         schema={str(position): coded if pools else pl.String for position, pools in enumerate(pooled)},
+        empty_string_is_null=False,
         raise_if_empty=False,
     )
-    texts = categories.to_series()
-    pool = Pool(texts.append(pl.Series([None], dtype=pl.String)))
-    rows = np.arange(0 if all(pooled) else frame.height, dtype=np.uint32)
-    codes = iter(_codes(frame if all(pooled) else frame.select(pl.col(coded)), empty=len(pool) - 1))
+    pool, cells = Pool(categories.to_series().append(pl.Series([""]))), frame.get_columns()
+    codes = iter(_codes(list(compress(cells, pooled)), frame.height, empty=len(pool) - 1))
     return [
-        Column(pool, next(codes))
-        if pools
-        else Column(Pool(frame.to_series(position)), rows, is_whole_pool=True)
-        for position, pools in enumerate(pooled)
+        Column(pool, next(codes)) if pools else Column.of_series(own)
+        for own, pools in zip(cells, pooled, strict=True)
     ]
 
 
-def _codes(frame: pl.DataFrame, empty: int) -> np.ndarray:
+def _codes(columns: list[pl.Series], height: int, empty: int) -> np.ndarray:
     """A row for each column, in the narrowest type that will do."""
-    codes = np.empty((frame.width, frame.height), dtype=np.min_scalar_type(empty))
-    step = CELLS_AT_ONCE // max(frame.width, 1) + 1
-    for start in range(0, frame.height, step):
-        cells = pl.concat(frame.slice(start, step).get_columns())
-        codes[:, start : start + step] = (
-            cells.to_physical().fill_null(empty).to_numpy().reshape(frame.width, -1)
-        )
+    codes = np.empty((len(columns), height), dtype=np.min_scalar_type(empty))
+    step = CELLS_AT_ONCE // max(height, 1) + 1
+    for start in range(0, len(columns), step):
+        cells, some = pl.concat(columns[start : start + step]).to_physical(), codes[start : start + step]
+        some[:] = (cells.fill_null(empty) if cells.has_nulls() else cells).to_numpy().reshape(some.shape)
     return codes
 
 
 def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
     """How often the pattern is found inside each row's cells."""
     pools = {column.pool for column in columns}
-    found = {pool: pool.raw.str.count_matches(pattern).fill_null(0).to_numpy() for pool in pools}
-    total = np.zeros(len(columns[0].codes), dtype=np.int32)
+    found = {pool: pool.texts.str.count_matches(pattern).to_numpy() for pool in pools}
+    total = np.zeros(len(columns[0]), dtype=np.int32)
     for column in columns:
         if found[column.pool].any():
             total += found[column.pool].take(column.codes).astype(np.int32)
@@ -129,16 +126,13 @@ def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
 
 
 def _trimmed(columns: list[Column], *, has_apostrophes: bool) -> list[Column]:
-    texts = pl.first().str.strip_chars()
-    if has_apostrophes:
-        texts = unguarded(texts).str.strip_chars()
-    texts = pl.when(texts != "").then(texts)
-    # Padding spoils a number, so a column that is all numbers has none.
-    bare = {each.pool for each in columns if each.is_whole_pool and _is_all_numbers(each.pool)}
-    pools = {column.pool for column in columns} - bare
-    trimmed = {pool: Pool(pool.raw.to_frame().select(texts).to_series()) for pool in pools}
-    return [replace(column, pool=trimmed.get(column.pool, column.pool)) for column in columns]
+    def trimmed(pool: Pool) -> Pool:
+        # Padding spoils a number, so numbers have none.
+        if len(pool) >= ROWS_WORTH_A_POOL and not pool.words.any():
+            return pool
+        texts = pool.texts.str.strip_chars()
+        return Pool(all_unguarded(texts) if has_apostrophes else texts)
 
-
-def _is_all_numbers(pool: Pool) -> bool:
-    return np.count_nonzero(np.isnan(pool.plain_numbers)) == pool.raw.null_count()
+    pools = list({column.pool for column in columns})
+    changed = dict(zip(pools, map_on_threads(trimmed, pools, sum(map(len, pools))), strict=True))
+    return [Column(changed[column.pool], column.codes, column.is_whole_pool) for column in columns]

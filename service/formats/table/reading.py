@@ -13,9 +13,9 @@ from service.formats.reading import CURL_HINT, Options
 from service.formats.table.layout import Layout, find_layout, lines_of
 from service.formats.table.parsing import parse_rows
 from service.formats.text import decode
-from service.model.column import Column
 from service.model.names import first_repeat, quoted
-from service.model.table import DECIMAL_MARKS, Table
+from service.tables.column import Column
+from service.tables.table import DECIMAL_MARKS, Table
 
 MOST_COLUMNS = 200_000
 ROWS_FOR_EACH_HEADER = 4
@@ -43,22 +43,18 @@ def read_table(
     """`columns` names those of a file with no header. `expected` names help to find the header."""
     if columns and (repeat := first_repeat(columns)) is not None:
         raise InvalidRequest(f"The parameter 'columns' lists {quoted(repeat)} twice. Rename one.")
-    if (recoded := decode(data, encoding).encode()) != data:
-        data = recoded
-    del recoded
+    if encoding is not None or not data.isascii():
+        data = decode(data, encoding).encode()
     layout = find_layout(data, columns, expected)
     _check_header(layout)
     cells, lines = parse_rows(data, layout)
     table = Table(_named(layout.names, cells), lines, "line", layout.separator, decimal, _warnings(layout))
     repeats = _repeated_headers(layout.names, cells)
-    if len(repeats):
+    if repeats:
         table.warnings.append(f"Line {lines[repeats[0]]:,} repeats the columns' names, and was skipped.")
     blank = _blank_rows(cells)
-    skipped = np.concatenate([blank, repeats, _rule_under_header(cells)])
-    if not len(skipped):
-        return table
-    table = table.take(np.delete(np.arange(len(lines)), skipped))
-    return replace(table, hollow_line=_hollow_line(data, lines[blank], table.lines))
+    table = table.without([*blank, *repeats, *([0] if table.height and _opens_with_rule(cells) else ())])
+    return replace(table, hollow_line=_hollow_line(data, lines[blank], table.lines)) if blank else table
 
 
 def _hollow_line(data: bytes, blank_lines: np.ndarray, row_lines: np.ndarray) -> int | None:
@@ -99,39 +95,37 @@ def _named(names: list[str], cells: list[Column]) -> dict[str, Column]:
     return columns
 
 
-def _blank_rows(cells: list[Column]) -> np.ndarray:
-    rows = np.flatnonzero(cells[0].pool.empty.take(cells[0].codes))
+def _blank_rows(cells: list[Column]) -> list[int]:
+    rows = cells[0].by_row(cells[0].pool.empty).nonzero()[0]
     for column in cells[1:]:
         if not len(rows):
             break
         rows = rows[column.pool.empty[column.codes[rows]]]
-    return rows
+    return rows.tolist()
 
 
-def _rule_under_header(cells: list[Column]) -> np.ndarray:
+def _opens_with_rule(cells: list[Column]) -> bool:
     """The dashes that Markdown and database shells draw. Single dashes alone may be values."""
     longest = 0
-    for column in cells if len(cells[0].codes) else ():
-        text = column[0] or ""
-        if text and not RULE.fullmatch(text):
-            return np.arange(0)
+    for column in cells:
+        if (text := column[0]) and not RULE.fullmatch(text):
+            return False
         longest = max(longest, len(text))
-    return np.arange(1 if longest >= SHORTEST_RULE else 0)
+    return longest >= SHORTEST_RULE
 
 
-def _repeated_headers(names: list[str], cells: list[Column]) -> np.ndarray:
+def _repeated_headers(names: list[str], cells: list[Column]) -> list[int]:
     """As joining files end to end leaves them. Names that also occur apart, or often, are values."""
-    none = np.arange(0)
-    rows = None
+    if len(names) == 1:
+        return []
+    rows: list[int] = []
     for name, column in zip(reversed(names), reversed(cells), strict=True):
-        texts = column.pool.raw if rows is None else column.pool.raw.str.strip_chars_start("\ufeff")
-        found = np.flatnonzero(texts.eq_missing(name or None).to_numpy().take(column.codes))
-        if not len(found) or (name and rows is not None and not np.array_equal(found, rows)):
-            return none
-        rows = found if rows is None else rows
-    if rows is None or len(names) == 1 or len(rows) * ROWS_FOR_EACH_HEADER > len(cells[0].codes):
-        return none
-    return rows
+        is_name = column.pool.equal_to(name) | column.pool.equal_to("\ufeff" + name)
+        found = np.flatnonzero(column.by_row(is_name)).tolist() if is_name.any() else []
+        if not found or (name and rows and found != rows):
+            return []
+        rows = rows or found
+    return rows if len(rows) * ROWS_FOR_EACH_HEADER <= len(cells[0]) else []
 
 
 def _warnings(layout: Layout) -> list[str]:

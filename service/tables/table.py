@@ -1,6 +1,6 @@
-"""Rows of text under named columns, whichever kind of file or document they came from."""
+"""Rows of text under named columns, and their numbers as the writer meant them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,9 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.errors import AmbiguousInput
-from service.model.column import Column, Flags
 from service.model.names import quoted
 from service.model.probabilities import Floats
+from service.tables.column import Column
+from service.tables.kernels import Codes
+from service.tables.pool import Flags
 
 DECIMAL_MARKS = ("point", "comma")
 
@@ -38,9 +40,13 @@ class Table:
     def height(self) -> int:
         return len(self.lines)
 
+    @property
+    def cell_count(self) -> int:
+        return self.height * len(self.columns)
+
     def raw(self, name: str) -> pl.Series:
         """A column to pass through, in which `?` is kept."""
-        return self.columns[name].raw().alias(name)
+        return self.columns[name].raw()
 
     def line_of(self, row: int) -> int:
         return int(self.lines[row])
@@ -52,10 +58,12 @@ class Table:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
-    def distinct(self, name: str) -> tuple[list[str], NDArray[np.int32]]:
+    def without(self, rows: Sequence[int]) -> "Table":
+        return self.take(np.delete(np.arange(self.height), rows)) if rows else self
+
+    def distinct(self, name: str) -> tuple[list[str], Codes]:
         """The values in order of first appearance, and each row's position among them, or -1."""
-        values, codes = self.columns[name].distinct
-        return values, codes.astype(np.int32)
+        return self.columns[name].distinct
 
     def numbers(self, name: str) -> tuple[Floats, NDArray[np.intp]]:
         """The column as numbers, NaN where there is none, and the rows that hold something else."""
@@ -71,8 +79,8 @@ class Table:
 
     def _numbers_as_typed(self, name: str) -> Floats:
         column = self.columns[name]
-        point = column.pool.point_numbers.take(column.codes)
-        comma = column.pool.comma_numbers.take(column.codes)
+        point = column.by_row(column.pool.point_numbers)
+        comma = column.by_row(column.pool.comma_numbers)
         if self.decimal is not None:
             return point if self.decimal == "point" else comma
         doubtful = np.abs(point - comma) > 0
@@ -116,7 +124,7 @@ class Table:
     @cached_property
     def _may_have_commas(self) -> bool:
         pools = {column.pool for column in self.columns.values()}
-        if self.separator == "," or not any(pool.matching("[0-9],[0-9]").any() for pool in pools):
+        if self.separator == "," or not any(pool.words_matching("[0-9],[0-9]").any() for pool in pools):
             return False
         return "comma" in self._marks_seen
 

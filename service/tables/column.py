@@ -1,0 +1,93 @@
+"""A column of text cells, held as codes into a pool so that work on text is done once for each value."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from service.tables.kernels import Codes, renumbered
+from service.tables.pool import Flags, Pool
+
+# Sorting a row's code costs about as much as passing over this many texts of a pool.
+TEXTS_WORTH_A_ROW, TEXTS_WORTH_A_SORT = 30, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    pool: Pool
+    # Unsigned, of up to 32 bits.
+    codes: np.ndarray
+    # Whether the pool is simply this column's cells, in order, so that nothing need be looked up.
+    is_whole_pool: bool = False
+
+    @classmethod
+    def of_series(cls, texts: pl.Series) -> "Column":
+        """Null is an empty cell."""
+        texts = texts.fill_null("") if texts.has_nulls() else texts
+        return cls(Pool(texts), np.arange(len(texts), dtype=np.uint32), is_whole_pool=True)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        text: str = self.pool.texts[int(self.codes[row])]
+        return text
+
+    def take(self, rows: np.ndarray | slice) -> "Column":
+        return Column(self.pool, self.codes[rows])
+
+    def by_row(self, by_text: np.ndarray) -> np.ndarray:
+        """From an entry for each of the pool's texts, one for each row. Not to be written to."""
+        return by_text if self.is_whole_pool else by_text.take(self.codes)
+
+    def raw(self, rows: slice = slice(None)) -> pl.Series:
+        """The cells, with null for an empty one. `?` is kept."""
+        cells = self.pool.texts[rows] if self.is_whole_pool else self.pool.texts.gather(self.codes[rows])
+        return cells.replace("", None) if (cells == "").any() else cells
+
+    @property
+    def missing(self) -> Flags:
+        return self.by_row(self.pool.missing)
+
+    @property
+    def used(self) -> np.ndarray:
+        """The codes of the column's values, in order of first appearance."""
+        return np.flatnonzero(~self.pool.missing) if self.is_whole_pool else self._renumbered[0]
+
+    @cached_property
+    def _renumbered(self) -> tuple[np.ndarray, Codes]:
+        missing = self.pool.missing
+        if len(missing) <= TEXTS_WORTH_A_SORT + TEXTS_WORTH_A_ROW * len(self.codes):
+            return renumbered(self.codes, missing)
+        # Each of many short columns must not pay for the whole of a pool that they share.
+        own, codes = np.unique(self.codes, return_inverse=True)
+        used, positions = renumbered(codes.astype(np.uint32), missing[own])
+        return own[used], positions
+
+    @cached_property
+    def distinct(self) -> tuple[list[str], Codes]:
+        """The values in order of first appearance, and each row's position among them, or -1."""
+        used, codes = self._renumbered
+        texts = self.pool.texts_at(used)
+        if len(values := dict.fromkeys(texts)) == len(texts):
+            return texts, codes
+        positions = {text: position for position, text in enumerate(values)}
+        return list(values), np.array([*map(positions.__getitem__, texts), -1], np.int32).take(codes)
+
+    def first_row(self, value: str) -> int | None:
+        values, codes = self.distinct
+        return int((codes == values.index(value)).argmax()) if value in values else None
+
+
+def pooled(columns: Iterable[Sequence[str]]) -> list[Column]:
+    """Columns that share one pool. Texts are trimmed."""
+    positions: dict[str, int] = {}
+    codes = []
+    for texts in columns:
+        for text in dict.fromkeys(texts):
+            positions.setdefault(text, len(positions))
+        codes.append(np.fromiter(map(positions.__getitem__, texts), np.uint32, len(texts)))
+    pool = Pool.of_texts(positions)
+    return [Column(pool, column) for column in codes]

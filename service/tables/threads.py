@@ -1,0 +1,24 @@
+"""Work on a large table, shared between threads. Its kernels, hashes and compression all release the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+MOST_THREADS = 4
+CELLS_FOR_A_THREAD = 1 << 18
+# Smaller parts spend their time in Python, where threads only get in each other's way.
+FEWEST_CELLS_IN_A_PART = 1 << 14
+
+
+def map_on_threads(function: Callable[[Part], Result], parts: Iterable[Part], cells: int) -> list[Result]:
+    """`cells` is how many all the parts have together. Of several errors, the first part's is raised."""
+    parts = list(parts)
+    threads = min(MOST_THREADS, os.cpu_count() or 1, len(parts), cells // CELLS_FOR_A_THREAD)
+    if threads < 2 or cells < FEWEST_CELLS_IN_A_PART * len(parts):
+        return list(map(function, parts))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, parts))
