@@ -3,35 +3,11 @@
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from tests.support.needs import program
+from playwright.sync_api import expect
 
 READ_BARS = """() => [...document.querySelectorAll('#graph .state')].map((row) => [
     row.parentNode.dataset.variable, row.dataset.state, Number(row.dataset.probability),
     row.querySelector('.bar').getAttribute('width') / row.querySelector('.track').getAttribute('width')])"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@pytest.fixture(scope="module")
-def running(module_server):
-    return module_server("--examples")
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page()
-    page.set_default_timeout(15_000)
-    page.errors = []
-    page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
-    page.on("pageerror", lambda error: page.errors.append(str(error)))
-    yield page
-    page.close()
 
 
 def test_clicked_evidence_moves_the_bars_to_the_apis_numbers(page, running, data_folder):
@@ -106,7 +82,8 @@ def test_a_dropped_csv_asks_for_its_target_and_before_reusing_a_name(page, runni
     files = page.evaluate_handle("new DataTransfer()")
     files.evaluate("(files) => files.items.add(new File(['a,b\\nx,y\\nz,w\\n'], 'cold.csv'))")
     page.dispatch_event("body", "drop", {"dataTransfer": files})
-    page.fill("#upload-target", "b")
+    expect(page.locator("#upload-target")).to_be_focused()
+    page.keyboard.type("b")
     page.keyboard.press("Enter")
     expect(page.locator("#upload-reason")).to_contain_text("already a model named cold")
     page.fill("#upload-name", "dropped")

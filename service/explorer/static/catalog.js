@@ -3,10 +3,12 @@
 import { get, modelPath } from "./api.js";
 import { byId, element, fill, showProblem } from "./dom.js";
 import { counted } from "./numbers.js";
-import { change, currentView, linkTo } from "./view.js";
+import { change, linkTo } from "./view.js";
 
 const KINDS = { network: "network", joint: "joint table", naive_bayes: "classifier" };
 const OLDER = "older";
+
+let described = null;
 
 const nameIn = (ref) => ref.split("@")[0];
 
@@ -42,6 +44,7 @@ export function showAbout(model, ref) {
     counted(model.parameters, "parameter"),
     model.description ?? model.title,
   ];
+  described = model;
   document.title = `${ref} · beliefd`;
   byId("model-name").textContent = model.name;
   byId("model-facts").textContent = byId("model-facts").title = facts.filter(Boolean).join(" · ");
@@ -57,7 +60,7 @@ function versionOption({ name, version, aliases, created_at: created }) {
 
 async function listVersions(model, path, before = []) {
   const { versions, next } = await get(path);
-  if (nameIn(currentView().model) !== model.name) return;
+  if (model !== described) return;
   const select = byId("version");
   const listed = [...before, ...versions];
   const isListed = listed.some(({ version }) => version === model.version);

@@ -9,7 +9,7 @@ const CONTROLS = ".heading, .state";
 const MOST_ANIMATED = 1500;
 
 const frame = byId("graph");
-// The picture on screen: its text, the model that it is of, and which part of that model.
+// The picture on screen: its text, the model that it is of, which part of that model, and where its boxes are.
 let drawn = null;
 let selectedName = "";
 
@@ -19,12 +19,12 @@ const draw = follower(
   (text, model, bareGraph) => {
     if (text === null) return;
     showProblem(null);
-    frame.classList.remove("stale");
+    markStale(false);
     install(text, model, bareGraph);
   },
   async (problem, signal, model, bareGraph) => {
     showProblem(problem);
-    frame.classList.add("stale");
+    markStale(true);
     // With the graph still there, a finding that cannot hold is one click from being taken back.
     if (drawn?.part !== JSON.stringify(bareGraph)) {
       const text = await askForText(bareGraph, signal).catch(() => null);
@@ -36,13 +36,19 @@ const draw = follower(
 );
 
 export function showGraph(view, model, queries) {
-  if (drawn && drawn.model.digest !== model.digest) clear();
+  if (drawn && drawn.model.name !== model.name) clear();
   byId("depth").value = view.depth;
   const isNewChoice = selectedName !== view.variable;
   selectedName = view.variable;
   const selected = markSelected();
   if (selected && isNewChoice && !frame.contains(document.activeElement)) centreOn(selected);
   draw(queries.picture, model, queries.bareGraph);
+}
+
+/** After a refusal the picture's numbers are for other evidence, so they are neither shown nor saved. */
+function markStale(isStale) {
+  frame.classList.toggle("stale", isStale);
+  byId("save-picture").disabled = isStale;
 }
 
 function clear() {
@@ -52,20 +58,23 @@ function clear() {
 
 function install(text, model, bareGraph) {
   const picture = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
-  const isSamePart = drawn?.part === JSON.stringify(bareGraph);
+  const boxes = [...picture.querySelectorAll(".variable")];
+  // Another version of the same shape keeps the zoom and the place too, so that the two can be compared.
+  const shape = JSON.stringify([bareGraph.body, ...boxes.map((box) => box.getAttribute("transform"))]);
+  const isSameShape = drawn?.shape === shape;
   const hadFocus = frame.contains(document.activeElement);
   const stop = frame.querySelector("[tabindex='0']");
   const stopKey = stop && keyOf(stop);
   const widths = new Map([...frame.querySelectorAll(".bar")].map((bar) => [keyOf(bar.parentNode), widthOf(bar)]));
   const { scrollLeft, scrollTop } = frame;
 
-  drawn = { text, model, part: JSON.stringify(bareGraph) };
+  drawn = { text, model, shape, part: JSON.stringify(bareGraph) };
   picture.querySelector("title").remove();
   const controls = [...picture.querySelectorAll(CONTROLS)];
   controls.forEach(describe);
   frame.replaceChildren(picture);
   const selected = markSelected();
-  if (isSamePart) {
+  if (isSameShape) {
     applyZoom();
     frame.scrollTo(scrollLeft, scrollTop);
     slideBars(widths);

@@ -5,6 +5,7 @@ import { byId, confirmed, element, fill, showProblem } from "./dom.js";
 
 const ONLY_IF_NEW = { "If-None-Match": "*" };
 const FIRST_EXAMPLE = "burglary";
+const WHICH_TARGET = "Which column should the classifier predict?";
 // What other options or another name could cure.
 const CURABLE = ["invalid_request", "invalid_model", "ambiguous_input"];
 
@@ -57,10 +58,11 @@ async function storeFile(file) {
   byId("upload-title").textContent = `Store ${file.name}`;
   await suggestColumns(file);
 
-  let question = /\.[ct]sv(\.gz)?$/i.test(file.name) ? "Which column should the classifier predict?" : "";
+  let question = /\.[ct]sv(\.gz)?$/i.test(file.name) ? WHICH_TARGET : "";
   let agreedName = null;
   for (;;) {
     byId("upload-reason").textContent = question;
+    target.autofocus = question === WHICH_TARGET;
     if (question && !(await confirmed(byId("upload-dialog")))) return null;
     const parameters = new URLSearchParams(options.value.trim());
     if (target.value) parameters.set("target", target.value);

@@ -4,9 +4,13 @@ import { byId } from "./dom.js";
 
 const [SMALLEST, READABLE, LARGEST_FIT, LARGEST] = [0.01, 0.7, 1.6, 3];
 const STEP = 1.3;
+// A press that moves less than this is a click.
+const DRAG_PIXELS = 5;
 
 const frame = byId("graph");
 let scale = 1;
+// Where the mouse went down, and how far the picture was scrolled then.
+let grip = null;
 
 const sizeOfPicture = () => frame.firstElementChild?.viewBox.baseVal;
 
@@ -20,7 +24,7 @@ export function applyZoom() {
 export function fit({ readable = false } = {}) {
   const size = sizeOfPicture();
   if (!size) return;
-  const whole = Math.min((frame.offsetWidth - 4) / size.width, (frame.offsetHeight - 48) / size.height);
+  const whole = Math.min((frame.offsetWidth - 4) / size.width, (frame.offsetHeight - 56) / size.height);
   scale = Math.min(Math.max(whole, readable ? READABLE : SMALLEST), LARGEST_FIT);
   applyZoom();
 }
@@ -64,12 +68,17 @@ frame.addEventListener(
 
 frame.addEventListener("pointerdown", (event) => {
   const isOnScrollbar = event.target === frame && (event.offsetX > frame.clientWidth || event.offsetY > frame.clientHeight);
-  if (event.pointerType === "mouse" && !isOnScrollbar && !event.target.closest(".variable")) {
-    frame.setPointerCapture(event.pointerId);
-  }
+  const canDrag = event.pointerType === "mouse" && event.button === 0 && !isOnScrollbar;
+  grip = canDrag ? { x: event.clientX, y: event.clientY, left: frame.scrollLeft, top: frame.scrollTop } : null;
 });
 
 frame.addEventListener("pointermove", (event) => {
-  const isDragging = event.pointerType === "mouse" && frame.hasPointerCapture(event.pointerId);
-  if (isDragging) frame.scrollBy(-event.movementX, -event.movementY);
+  if (!event.buttons) grip = null;
+  if (!grip) return;
+  const [across, down] = [event.clientX - grip.x, event.clientY - grip.y];
+  // Once the frame has the pointer it gets the click too, so a drag that began on a state observes nothing.
+  if (Math.hypot(across, down) >= DRAG_PIXELS) frame.setPointerCapture(event.pointerId);
+  if (frame.hasPointerCapture(event.pointerId)) frame.scrollTo(grip.left - across, grip.top - down);
 });
+
+addEventListener("pointerup", () => (grip = null));
