@@ -90,7 +90,8 @@ from generated.types import File
 client = Client(sys.argv[1])
 with open(sys.argv[2], "rb") as file:
     saved = put_model.sync("b", client=client, body=File(file))
-answer = query_posterior.sync("b", client=client, body=PosteriorRequest(targets=["Burglary"]))
+asked = PosteriorRequest.from_dict({"evidence": {"JohnCalls": True, "MaryCalls": True}})
+answer = query_posterior.sync("b", client=client, body=asked)
 print(saved.version, get_model.sync("c", client=client).code)
 print(answer.to_dict()["posteriors"]["Burglary"]["true"])
 """
@@ -107,7 +108,8 @@ def test_a_generated_client_works(server, tmp_path):
         sys.executable, "-c", CLIENT_PROGRAM, server().url, EXAMPLES / "burglary.json", cwd=tmp_path
     )
     version, code, probability = printed.split()
-    assert (version, code, float(probability)) == ("1", "not_found", pytest.approx(0.001))
+    # Russell and Norvig's answer.
+    assert (version, code, float(probability)) == ("1", "not_found", pytest.approx(0.284172, abs=1e-6))
 
 
 def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(server, database_url, tmp_path):

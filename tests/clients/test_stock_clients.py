@@ -1,29 +1,11 @@
-"""Other people's clients, at their default settings, against a real server."""
-
-import subprocess
-import sys
+"""/v2 in the hands of Triton's own client, at its default settings, against a real server."""
 
 import numpy as np
 import pytest
 import tritonclient.http as triton
 
-from service.resources import EXAMPLES, SPECIFICATION
-
 # Russell and Norvig's P(Burglary) given both calls, given John's alone, and given nothing.
 BURGLARY = [0.284172, 0.016284, 0.001]
-GENERATED_CALLS = """
-import sys
-from generated import Client
-from generated.api.models import put_model
-from generated.api.queries import query_posterior
-from generated.models import PosteriorRequest
-from generated.types import File
-
-client = Client(sys.argv[1], raise_on_unexpected_status=True)
-put_model.sync("mine", client=client, body=File(open(sys.argv[2], "rb")))
-body = PosteriorRequest.from_dict({"evidence": {"JohnCalls": True, "MaryCalls": True}})
-print(query_posterior.sync("mine", client=client, body=body).posteriors["Burglary"]["true"])
-"""
 
 
 @pytest.fixture(scope="module")
@@ -72,15 +54,6 @@ def test_numeric_tensors_classify_as_json_does(running, stock):
 def test_a_bad_case_is_named_in_the_protocols_error(stock):
     with pytest.raises(triton.InferenceServerException, match=r"\[400\] unknown_state: Case 1.*'maybe'"):
         stock.infer("burglary", [words("Alarm", ["true", "maybe"])])
-
-
-def test_a_generated_client_uploads_a_model_and_queries_it(running, tmp_path):
-    (tmp_path / "config.json").write_text('{"post_hooks": []}')
-    generate = ["-m", "openapi_python_client", "generate", "--path", SPECIFICATION, "--meta", "none"]
-    generate += ["--output-path", "generated", "--config", "config.json"]
-    subprocess.run([sys.executable, *generate], cwd=tmp_path, check=True)
-    calls = [sys.executable, "-c", GENERATED_CALLS, running.url, EXAMPLES / "burglary.json"]
-    assert float(subprocess.check_output(calls, cwd=tmp_path)) == pytest.approx(BURGLARY[0], abs=1e-6)
 
 
 @pytest.mark.parametrize(
