@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 from typing import Any
-
-import numpy as np
 
 from service.errors import InvalidRequest, TooLarge
 from service.limits import Limits
 from service.model.names import folded, listed, quoted
-from service.model.probabilities import Floats, check_cell_count
+from service.model.probabilities import check_cell_count
 
 # A flag with no value, as in `?normalize`, is on.
 FLAG_WORDS = {"": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -103,9 +103,8 @@ def check_name_count(count: int, limits: Limits) -> None:
         raise TooLarge(f"The file lists more names than fit in {limits.memory_bytes:,} bytes of memory.")
 
 
-def remainders(rows: Floats) -> Floats:
-    """What each row leaves of 1. A row past 1 leaves 0, and is then judged by its sum like any other."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        left = 1 - rows.sum(axis=1)
+def remainder(row: list[float]) -> float:
+    """What the row leaves of 1. A row past 1 leaves 0, and is then judged by its sum like any other."""
+    left = 1 - reduce(add, row, 0.0)  # `sum` rounds differently in different versions of Python
     # 0.7 + 0.2 + 0.1 falls short of 1 in binary, which must not make the last state possible.
-    return np.where(left > SUMMING_NOISE * (np.count_nonzero(rows, axis=1) - 1), left, 0.0)
+    return left if left > SUMMING_NOISE * (len(row) - row.count(0) - 1) else 0.0

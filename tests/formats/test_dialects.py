@@ -206,3 +206,9 @@ def test_agrums_xdsl_is_read_in_its_own_order_as_far_as_that_is_known():
     with pytest.raises(AmbiguousInput, match="parent_order"):
         read(changed(text, "3.3.1", "4.0.0"))
     assert meaning(read(changed(text, rows, CHILD_FASTEST), parent_order="last_fastest")) == MEANING
+
+
+@pytest.mark.parametrize(("text", "root"), [(XMLBIF, "<BIF "), (XDSL, "<smile ")], ids=["xmlbif", "xdsl"])
+def test_a_comment_may_mention_another_format(text, root):
+    commented = changed(text, root, f"<!-- once <smile > and <BIF > -->{root}")
+    assert meaning(read(commented)) == MEANING

@@ -80,6 +80,62 @@ def test_rounding_is_rescaled_with_a_warning():
     assert "sums to 0.999" in upload(network_of(FEVER | {"table": [0.333] * 3})).warnings[0]
 
 
+def many_tables(*rows):
+    """Tables of different shapes, and then one with these rows."""
+    return network_of(
+        FLU, SEASON, {"name": "Cold", "parents": ["Season"], "table": rows}, FLU | {"name": "Z"}
+    )
+
+
+def test_each_table_is_judged_by_its_own_worst_row():
+    document = many_tables([0.5, 0.501], [0.5, 0.5], [0.5, 0.495])
+    document["variables"][0] = FLU | {"table": [0.25, 0.752]}
+    uploaded = upload(document)
+    assert uploaded.warnings == [
+        "The table of 'Flu' sums to 1.002, and was rescaled to 1.",
+        "Row 3 of 'Cold' (Season = summer) sums to 0.995, and was rescaled to 1.",
+    ]
+    assert table_of(uploaded.model, "Cold")[0] == pytest.approx([500 / 1001, 501 / 1001], rel=1e-12)
+    assert table_of(uploaded.model, "Season") == [SEASON["table"]]
+
+
+@pytest.mark.parametrize("row", range(3))
+@pytest.mark.parametrize(
+    ("bad", "normalize", "words"),
+    [
+        ([-1, 2], False, "holds -1"),
+        ([2, -1], True, "holds -1"),
+        ([0, 0], True, "sums to 0"),
+        ([1, 1], False, "sums to 2"),
+    ],
+)
+def test_a_bad_row_is_found_among_many_tables(row, bad, normalize, words):
+    rows = [bad if count == row else [0.5, 0.5] for count in range(3)]
+    with pytest.raises(InvalidModel, match=f"^Row {row + 1} of 'Cold' .* {words}") as refusal:
+        read(many_tables(*rows) | {"normalize": normalize})
+    assert refusal.value.extra["variable"] == "Cold"
+
+
+def test_a_long_row_is_rescaled_only_once():
+    weights = np.random.default_rng(1).random(200_000)
+    variables = [{"name": "A", "states": list(range(400))}, {"name": "B", "states": list(range(500))}]
+    exported = export(read(joint_of(variables=variables, table=weights.tolist(), normalize=True)))
+    assert export(read(exported)) == exported
+
+
+@pytest.mark.parametrize(
+    ("parents", "cycle"),
+    [
+        ({"A": ["A"]}, "'A' → 'A'"),
+        ({"Below": ["B"], "Top": [], "A": ["Top", "C"], "B": ["A"], "C": ["B"]}, "'B' → 'C' → 'A' → 'B'"),
+    ],
+)
+def test_a_cycle_is_named_along_its_arcs_and_without_what_hangs_from_it(parents, cycle):
+    variables = [{"name": name, "parents": own} for name, own in parents.items()]
+    with pytest.raises(InvalidModel, match=f"cycle: {cycle}\\. "):
+        read(network_of(*variables, structure_only=True))
+
+
 @pytest.mark.parametrize(
     ("document", "problem", "words"),
     [

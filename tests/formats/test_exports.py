@@ -142,3 +142,13 @@ def test_we_read_pyagrums_files_to_the_same_marginals(tmp_path, extension):
     for name in theirs.names():
         ours = marginals[str(theirs.idFromName(name)) if extension == "uai" else name]
         np.testing.assert_allclose(ours, inference.posterior(name).toarray(), atol=1e-5)
+
+
+@pytest.mark.parametrize("format_name", WRITTEN_FORMATS)
+def test_a_table_may_have_more_parents_than_an_array_has_dimensions(format_name):
+    parents = [{"name": f"P{count}", "states": ["only"], "table": [1]} for count in range(70)]
+    parents[3] = {"name": "P3", "table": [0.5, 0.5]}
+    rows = [[0.1, 0.9], [0.3, 0.7]]
+    child = {"name": "C", "parents": [parent["name"] for parent in parents], "table": rows}
+    again = read(export(read(network_of(*parents, child)), format_name))
+    assert again.nodes[-1].distribution.rows.tolist() == rows

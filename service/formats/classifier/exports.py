@@ -7,7 +7,7 @@ import orjson
 
 from service.formats.classifier.chunks import unpack
 from service.formats.classifier.json_rows import rows_of_table
-from service.formats.documents import values
+from service.formats.documents.writing import dump, without_nulls
 from service.formats.table import write_table
 from service.learning.settings import settings_of
 from service.model.classifier import Classifier
@@ -17,12 +17,12 @@ from service.tables.table import Table
 def write_document(model: Classifier, chunks: Iterable[bytes]) -> bytes:
     """A row to a line, and a chunk at a time, so that memory stays near the size of the answer."""
     attributes = {
-        name: values.without_nulls(
+        name: without_nulls(
             type=each.type, states=each.states, prior=each.prior, inferred=each.inferred or None
         )
         for name, each in settings_of(model).declarations.items()
     }
-    members = values.without_nulls(
+    members = without_nulls(
         kind=model.kind,
         title=model.title,
         description=model.description,
@@ -33,7 +33,7 @@ def write_document(model: Classifier, chunks: Iterable[bytes]) -> bytes:
         attributes=attributes,
     )
     output = io.BytesIO()
-    output.write(values.dump(members).removesuffix(b"\n}\n") + b',\n  "rows": [')
+    output.write(dump(members).removesuffix(b"\n}\n") + b',\n  "rows": [')
     for position, chunk in enumerate(chunks):
         rows = rows_of_table(model, unpack([chunk], model.columns))
         output.write((b",\n    " if position else b"\n    ") + b",\n    ".join(map(orjson.dumps, rows)))

@@ -10,6 +10,7 @@ from service.formats.documents import values
 from service.formats.documents.assignments import AssignmentReader
 from service.formats.documents.schemas import JointDocument, JointRow, VariableDocument
 from service.formats.documents.variables import read_variables, variable_members
+from service.formats.documents.writing import dump, without_nulls
 from service.formats.reading import Options, Upload
 from service.model.joint import JointTable, checked_joint
 from service.model.probabilities import Floats
@@ -48,7 +49,7 @@ def _rows(rows: list[Any], variables: Sequence[Variable]) -> tuple[Floats, np.nd
 
 
 def write(joint: JointTable) -> bytes:
-    members = values.without_nulls(kind=joint.kind, title=joint.title, description=joint.description)
+    members = without_nulls(kind=joint.kind, title=joint.title, description=joint.description)
     members["variables"] = [variable_members(variable) for variable in joint.variables]
     if joint.assignments is None:
         members["table"] = joint.probabilities
@@ -62,4 +63,4 @@ def write(joint: JointTable) -> bytes:
             {"assignment": dict(zip(names, states, strict=True)), "probability": probability}
             for probability, *states in zip(joint.probabilities.tolist(), *columns, strict=True)
         ]
-    return values.dump(members)
+    return dump(members)

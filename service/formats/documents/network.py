@@ -11,6 +11,7 @@ from service.formats.documents.assignments import AssignmentReader
 from service.formats.documents.schemas import NetworkDocument, NodeDocument, TableRow
 from service.formats.documents.values import Members
 from service.formats.documents.variables import read_variables, variable_members, variables_named
+from service.formats.documents.writing import dump, without_nulls
 from service.formats.reading import CellCount, Options, Upload
 from service.model.distributions import Deterministic, Distribution, Formula, NoisyMax, NoisyOr, Table
 from service.model.names import listed, quoted
@@ -103,14 +104,14 @@ def _row(probabilities: Any, variable: Variable, place: str, normalize: bool) ->
 
 
 def write(network: Network) -> bytes:
-    members = values.without_nulls(
+    members = without_nulls(
         kind=network.kind,
         title=network.title,
         description=network.description,
         structure_only=network.structure_only or None,
     )
     members["variables"] = [_node_members(network, node) for node in network.nodes]
-    return values.dump(members)
+    return dump(members)
 
 
 def _node_members(network: Network, node: Node) -> Members:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from io import BytesIO
 from itertools import accumulate, chain
 from operator import mul
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ import orjson
 from marshmallow import Schema
 
 from service.errors import InvalidModel, InvalidRequest, UnknownState, UnknownVariable
-from service.formats.reading import Options, remainders
+from service.formats.reading import Options, remainder
 from service.model.names import NameIndex, listed, quoted
 from service.model.probabilities import Floats
 from service.model.variable import Variable
@@ -141,7 +140,7 @@ def numbers_by_state(value: Any, variable: Variable, place: str) -> dict[int, fl
 
 def with_remainder(given: dict[int, float], state_count: int) -> list[float]:
     """A whole row, from all of its entries or all but one."""
-    rest = float(remainders(np.array([list(given.values())]))[0]) if len(given) < state_count else 0.0
+    rest = remainder(list(given.values())) if len(given) < state_count else 0.0
     return [given.get(state, rest) for state in range(state_count)]
 
 
@@ -162,27 +161,3 @@ def one_of(members: Members, keys: Sequence[str], place: str) -> str | None:
     if len(present) > 1:
         raise InvalidModel(f"{place} has {' and '.join(map(repr, present))}. Keep one.")
     return present[0] if present else None
-
-
-def without_nulls(**members: Any) -> Members:
-    return {key: value for key, value in members.items() if value is not None}
-
-
-def dump(members: Members) -> bytes:
-    """JSON with a line for each field, and for each variable or row."""
-    # Each piece is copied out at once, because orjson gives even a short one a buffer of kilobytes.
-    output = BytesIO()
-    for count, (key, value) in enumerate(members.items()):
-        output.write(b"%s\n  %s: " % (b"," if count else b"{", _compact(key)))
-        if isinstance(value, list) and value:
-            for line, entry in enumerate(value):
-                output.writelines((b",\n    " if line else b"[\n    ", _compact(entry)))
-            output.write(b"\n  ]")
-        else:
-            output.write(_compact(value))
-    output.write(b"\n}\n")
-    return output.getvalue()
-
-
-def _compact(value: Any) -> bytes:
-    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)

@@ -12,7 +12,7 @@ from service.formats.networks.annotations import centre, described
 from service.formats.networks.dne_blocks import SYNTAX, Block, read_block
 from service.formats.networks.draft import Draft
 from service.formats.networks.scanner import STRING, Numbers, Scanner, tokens
-from service.formats.reading import BYTES_PER_NAME, Options, Upload, remainders
+from service.formats.reading import BYTES_PER_NAME, Options, Upload, remainder
 from service.formats.text import decode
 from service.model.distributions import Deterministic, Distribution, Table
 from service.model.names import first_repeat, quoted
@@ -170,7 +170,7 @@ def _rows(numbers: Numbers, family: Sequence[Variable], draft: Draft) -> Floats:
     if numbers.lists == row_count and len(numbers.values) == row_count * (len(child.states) - 1):
         draft.note("Each row lacks its last number, which was taken to be the remainder, in", child.name)
         given = numbers.values.reshape(row_count, -1)
-        return np.column_stack([given, remainders(given)])
+        return np.column_stack([given, [remainder(row.tolist()) for row in given]])
     return draft.bracketed(numbers, family)
 
 
