@@ -1,0 +1,156 @@
+"""Stores as each release left them, kept in `tests/data/stores/`. A file there is never changed or removed.
+
+Before releasing a new migration, codec or chunk format, add a pair beside them:
+
+    python -m tests.support.released_stores NAME
+"""
+
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from service.app import create_app
+from service.resources import EXAMPLES
+from service.settings import Settings
+from service.store.backup import back_up
+from service.store.database import Database
+from service.store.schema import migrate
+from tests.support.postgres import Cluster
+
+FOLDER = Path(__file__).parents[1] / "data" / "stores"
+EXAMPLE_NAMES = ("burglary", "college", "wumpus", "dentist", "die", "xyz", "xyz-m5", "xyz-raw")
+RETRY = {"Idempotency-Key": "second part"}
+
+
+def example(name):
+    return json.loads((EXAMPLES / f"{name}.json").read_text())
+
+
+def with_gates():
+    """The burglar alarm, with a node of every other kind, and all that a variable can say of itself."""
+    document = example("burglary") | {"title": "Gates, 雨"}
+    document["variables"][0] |= {"title": "Break-in", "description": "two\nlines", "position": [1.5, -2.0]}
+    loud = {"Alarm": {"true": {"quiet": 0.125, "loud": 0.875}}, "JohnCalls": {}}
+    weakest_last = {"absent": "false", "leak": {"true": 0.25, "false": 0.75}}
+    document["variables"] += [
+        {"name": "Awake", "noisy_or": {"leak": 0.01, "causes": {"MaryCalls": 0.8, "Earthquake": 0.3}}},
+        {
+            "name": "Noise",
+            "states": ["quiet", "hum", "loud"],
+            "noisy_max": {"absent": "quiet", "leak": {"quiet": 0.75, "hum": 0.25}, "causes": loud},
+        },
+        {
+            "name": "Bark",
+            "noisy_max": weakest_last | {"causes": {"Noise": {"loud": {"true": 1, "false": 0}}}},
+        },
+        {"name": "Calm", "parents": ["Noise"], "outcomes": ["true", "true", "false"]},
+        {"name": "Worry", "formula": "(Noise in {hum, loud} -> Awake) and not Calm = true | 'Burglary'"},
+    ]
+    return document
+
+
+def untrained():
+    variables = [{"name": "Burglary"}, {"name": "Alarm", "parents": ["Burglary"]}]
+    return {"kind": "network", "structure_only": True, "variables": variables}
+
+
+def glued_dice():
+    """Five dice that always agree, so few enough cells are possible to be held as rows."""
+    faces, names = example("die")["variables"][0]["states"], "ABCDE"
+    chances = (0.5, 0.25, 0.125, 0.0625, 0.03125, 0.03125)
+    return {
+        "kind": "joint",
+        "variables": [{"name": name, "states": faces} for name in names],
+        "rows": [
+            {"assignment": dict.fromkeys(names, face), "probability": chance}
+            for face, chance in zip(faces, chances, strict=True)
+        ],
+    }
+
+
+def mixed_rows():
+    """The xyz rows twenty times over, with gaps and a column of each type. The ids are too many to code."""
+    words = ("one", "two", "three", "four")
+    return [
+        {
+            "id": f"row {number} é",
+            "x": None if number % 7 == 0 else "abAB"[row["x"] - 1],
+            "y": f"{words[row['y'] - 1]} {words[row['x'] - 1]}",
+            "z": row["z"] + number / 64,
+            "class": row["class"],
+        }
+        for number, row in enumerate(example("xyz")["rows"] * 20)
+    ]
+
+
+X_PRIOR = {"a": 0.5, "b": 0.25, "A": 0.125, "B": 0.125}
+MIXED_SETTINGS = {
+    "kind": "naive_bayes",
+    "target": "class",
+    "m": 2,
+    "case": "keep",
+    "attributes": {
+        "id": {"type": "ignored"},
+        "x": {"states": list(X_PRIOR), "prior": X_PRIOR},
+        "y": {"type": "text"},
+    },
+}
+
+
+def fill(client):
+    def send(method, path, body=None, headers=None):
+        answer = client.open(f"/v1/models/{path}", method=method, json=body, headers=headers)
+        assert answer.status_code in (200, 201, 204), answer.text
+
+    for name in EXAMPLE_NAMES:
+        send("PUT", name, example(name))
+    send("PUT", "dice", glued_dice())
+    for document in (untrained(), with_gates(), example("burglary"), example("college")):
+        send("PUT", "alarm", document)
+    for version in (3, 2):
+        send("PUT", "alarm/aliases/production", {"version": version})
+    send("DELETE", "alarm@4")
+
+    rows = mixed_rows()
+    send("PUT", "mixed", MIXED_SETTINGS | {"rows": rows[:270]})
+    send("POST", "mixed/rows", {"rows": rows[270:285]}, RETRY)
+    send("POST", "mixed/rows", {"rows": rows[285:]})
+    send("POST", "mixed/retrain", {"m": 1})
+    send("POST", "mixed/retrain", {"drop": {"class": "C"}})
+    send("DELETE", "mixed@1")
+
+
+def _filled(url):
+    migrate(database := Database(url))
+    app = create_app(Settings(database=url))
+    fill(app.test_client())
+    app.services.store.database.close()
+    return database
+
+
+def _postgres_dump():
+    cluster = Cluster()
+    try:
+        _filled(url := cluster.new_database()).close()
+        command = [cluster.programs / "pg_dump", "--inserts", "--no-owner", url]
+        lines = subprocess.run(command, check=True, capture_output=True).stdout.splitlines(keepends=True)
+    finally:
+        cluster.remove()
+    # Comments, psql's commands and settings depend on the version of Postgres.
+    return b"".join(line for line in lines if not line.startswith((b"--", b"\\", b"SET ", b"SELECT ", b"\n")))
+
+
+def freeze(name):
+    with tempfile.TemporaryDirectory() as folder:
+        back_up(_filled(f"sqlite:///{folder}/store.db"), backup := Path(folder, "backup"))
+        files = {"sqlite.gz": backup.read_bytes(), "postgres.gz": _postgres_dump()}
+    for extension, data in files.items():
+        with (FOLDER / f"{name}.{extension}").open("xb") as file:
+            file.write(gzip.compress(data, mtime=0))
+
+
+if __name__ == "__main__":
+    freeze(*sys.argv[1:])
