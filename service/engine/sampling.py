@@ -26,6 +26,7 @@ def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Ge
     visible = solver.compiled.all_positions
     propagation = Propagation(solver, case, (), MARGINALS)
     everything = domains_of(case, visible, drop_states=False).relevant
+    # Parents first, as `everything` is.
     rest = everything[propagation.domains.variables["live"][everything] == 0]
     no_weights = np.ones(case.graph.slots)
     drawn = _empty_states(solver, case.graph, (count, len(visible)))

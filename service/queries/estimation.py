@@ -16,6 +16,8 @@ from service.queries.results import check_row_count
 DEFAULT_SAMPLES = 50_000
 # With fewer, a handful of heavy samples decide both the estimate and its error.
 FEWEST_EFFECTIVE_SAMPLES = 200
+# For each sample, beside a byte for each variable: its weight in several forms.
+BYTES_PER_WEIGHT = 32
 
 
 def wants_estimate(request: Request) -> bool:
@@ -34,12 +36,14 @@ def seed_of(request: Request) -> int:
 
 
 class Estimator:
+    """Draws once, for any number of estimates. `samples` has a column for each of the variables."""
+
     def __init__(
         self, solver: Solver, request: Request, conditions: Conditions, variables: Positions
     ) -> None:
         self._count, self._seed = request.get("count", DEFAULT_SAMPLES), seed_of(request)
         check_row_count(solver, self._count, "Lower count.")
-        with solver.budget.heavy(self._count * (len(variables) + 32)):
+        with solver.budget.heavy(self._count * (len(variables) + BYTES_PER_WEIGHT)):
             drawn = solver.draw_weighted(
                 conditions, variables, self._count, np.random.default_rng(self._seed)
             )

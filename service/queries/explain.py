@@ -42,14 +42,11 @@ def _findings(solver: Solver, request: Request) -> dict[str, Finding]:
     findings = {}
     for column, part in sorted(parts.items()):
         stated = read_conditions(solver, part)
-        if stated.measured:
-            variable = class_position(solver)
-        elif column < len(compiled.variables) and (
-            stated.conditions.observed or stated.conditions.log_weights or not stated.warnings
-        ):
-            variable = column
-        else:
+        is_unseen_value = stated.warnings and not stated.conditions.size
+        is_unused_column = column >= len(compiled.variables) and not stated.measured
+        if is_unseen_value or is_unused_column:
             continue
+        variable = class_position(solver) if stated.measured else column
         findings[compiled.index.names[column]] = _as_finding(solver, variable, stated.conditions)
     return findings
 
@@ -67,6 +64,7 @@ def _as_finding(solver: Solver, variable: int, conditions: Conditions) -> Findin
 def _probabilities_without(
     solver: Solver, context: Conditions, findings: list[Finding], event: Proposition, log_probability: float
 ) -> Floats:
+    """From one pass for each side of the ratio where that serves, and otherwise a finding at a time."""
     # The one pass gives derivatives of a logarithm, so an impossible event is reached through its opposite.
     is_impossible = log_probability == -math.inf
     possible_side = context.requiring(negation(event) if is_impossible else event)

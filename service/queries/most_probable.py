@@ -9,6 +9,8 @@ from service.queries.conflicts import require_possible
 from service.queries.question import Answer
 from service.queries.results import check_row_count, room_for
 
+ENTRIES_WORTH_ONE_EXPLANATION = 5
+
 
 def most_probable(solver: Solver, request: Request) -> Answer:
     compiled, stated, top = solver.compiled, read_conditions(solver, request), request.get("top", 1)
@@ -23,7 +25,7 @@ def most_probable(solver: Solver, request: Request) -> Answer:
     labels = [compiled.labels[variable] for variable in variables]
     top = count_up_to(labels, top)
     explanations = []
-    with room_for(solver, top * (len(compiled.variables) + 5)):
+    with room_for(solver, top * (len(compiled.variables) + ENTRIES_WORTH_ONE_EXPLANATION)):
         for chosen, log_weight in solver.best(stated.conditions, variables, top):
             log_probability = min(log_weight - log_total, 0.0)
             explanations.append(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from service.engine.conditions import Cases
+from service.engine.conditions import Cases, Conditions
 from service.engine.solver import Solver
 from service.errors import InvalidRequest
 from service.model.names import quoted
@@ -16,6 +16,8 @@ from service.queries.results import room_for
 
 # Bits below this are rounding, left by a candidate that is independent of the target.
 NOISE = 1e-15
+# Several arrays have a number for each pair of a target's state and a candidate's.
+BYTES_PER_PAIR = 48
 
 
 def next_observation(solver: Solver, request: Request) -> Answer:
@@ -28,34 +30,41 @@ def next_observation(solver: Solver, request: Request) -> Answer:
         compiled.index.position(name): _cost(name, cost)
         for name, cost in (request.get("costs") or {}).items()
     }
-    counts = np.array([compiled.state_counts[candidate] for candidate in candidates], np.int64)
-
-    # One propagation for each state of the target gives P(candidate | target) for every candidate.
-    each_state = np.arange(compiled.state_counts[target], dtype=np.int32)[:, None]
-    with room_for(solver, len(each_state) * int(counts.sum()), bytes_each=48):
-        numbers, refusals = solver.marginals_of_cases(
-            Cases(stated.conditions, [target], each_state), candidates
-        )
-        for problem in refusals.values():
-            raise problem
-        require_possible(solver, stated.conditions, numbers[:, 0].max())
-        beliefs = np.exp(numbers[:, 0] - numbers[:, 0].max())
-        beliefs /= beliefs.sum()
-        joint = beliefs[:, None] * numbers[:, 1:]
-        ratios = np.divide(numbers[:, 1:], joint.sum(axis=0), out=np.ones_like(joint), where=joint > 1e-300)
-        by_state = (joint * np.log2(ratios)).sum(axis=0)
-    bits = np.add.reduceat(by_state, np.cumsum(counts) - counts)
+    beliefs, bits = _information(solver, stated.conditions, target, candidates)
 
     ranking = []
-    for candidate, information in zip(candidates, np.where(bits > NOISE, bits, 0.0).tolist(), strict=True):
+    for candidate, information in zip(candidates, bits, strict=True):
         entry: Answer = {"variable": compiled.labels[candidate][0], "information": information}
         if costs:
             entry["cost"] = costs.get(candidate, 1)
             entry["information_per_cost"] = information / entry["cost"]
         ranking.append(entry)
     ranking.sort(key=lambda entry: -entry["information_per_cost" if costs else "information"])
-    entropy = 0 - sum(belief * math.log2(belief) for belief in beliefs.tolist() if belief)
+    entropy = 0 - sum(belief * math.log2(belief) for belief in beliefs if belief)
     return stated.annotate({"target": compiled.labels[target][0], "entropy": entropy, "ranking": ranking})
+
+
+def _information(
+    solver: Solver, conditions: Conditions, target: int, candidates: list[int]
+) -> tuple[list[float], list[float]]:
+    """The target's distribution, and its mutual information with each candidate, in bits."""
+    state_counts = solver.compiled.state_counts
+    counts = np.array([state_counts[candidate] for candidate in candidates], np.int64)
+    # One propagation for each state of the target gives P(candidate | target) for every candidate.
+    each_state = Cases(conditions, [target], np.arange(state_counts[target], dtype=np.int32)[:, None])
+    with room_for(solver, len(each_state) * int(counts.sum()), BYTES_PER_PAIR):
+        numbers, refusals = solver.marginals_of_cases(each_state, candidates)
+        if refusals:
+            raise next(iter(refusals.values()))
+        log_totals, given_target = numbers[:, 0], numbers[:, 1:]
+        require_possible(solver, conditions, peak := log_totals.max())
+        beliefs = np.exp(log_totals - peak)
+        beliefs /= beliefs.sum()
+        joint = beliefs[:, None] * given_target
+        ratios = np.divide(given_target, joint.sum(axis=0), out=np.ones_like(joint), where=joint > 1e-300)
+        by_state = (joint * np.log2(ratios)).sum(axis=0)
+    bits = np.add.reduceat(by_state, np.cumsum(counts) - counts)
+    return beliefs.tolist(), np.where(bits > NOISE, bits, 0.0).tolist()
 
 
 def _cost(name: str, cost: object) -> float:

@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -327,6 +328,28 @@ def test_independence_by_the_graph_and_by_the_numbers(service):
         assert (by_numbers["basis"], by_numbers["independent"]) == ("numbers", is_independent)
         verdicts.add((answer["independent"], is_independent))
     assert verdicts >= {(True, True), (False, False)}
+
+
+def test_two_sets_are_separated_just_when_every_pair_across_them_is(service):
+    verdicts = set()
+    for seed in range(2 * MODELS):
+        rng, oracle = random_model(seed)
+        if oracle.document["kind"] != "network" or len(oracle.names) < 4:
+            continue
+        names = rng.sample(oracle.names, len(oracle.names))
+        x, y, given = names[:2], names[2 : rng.randint(3, 4)], names[4 : rng.randint(4, 6)]
+        ask = partial(service.store(oracle.document).ask, "independence", conditioned_on=given * 2)
+        answer, pairs = ask(x=x * 2, y=y), [ask(x=[one], y=[other]) for one in x for other in y]
+        assert answer["independent"] == all(pair["independent"] for pair in pairs)
+        if answer["independent"]:
+            assert _largest_dependence(oracle.worlds(Situation()), x, y, given) < 1e-12
+        else:
+            path = answer["path"]
+            assert path[0] in x and path[-1] in y
+            assert len(path) == min(len(pair["path"]) for pair in pairs if "path" in pair)
+            _check_path_is_open(service.client.get("/v1/models/m").json, path, path[0], path[-1], given)
+        verdicts.add(answer["independent"])
+    assert verdicts == {True, False}
 
 
 def _check_path_is_open(summary, path, x, y, given):
