@@ -11,7 +11,7 @@ from marshmallow import Schema
 from service.api.answers import json_answer
 from service.api.asking_tables import ask_of_table
 from service.api.body import read_body
-from service.api.context import record_engine_time, services
+from service.api.context import record_engine_time
 from service.api.inputs import load_json, parse_json, refuse_query_parameters, validated
 from service.api.resolving import solver_at
 from service.api.schemas.queries import ConditionsSchema
@@ -52,24 +52,25 @@ def ask_of_cases(ref: str, schema: Schema, question: Callable[[Solver, Request],
     started = time.perf_counter()
     if "cases" not in request:
         return stamped(version, answer_one(question(solver, request)), started)
-    results = answer_cases(question(solver, request), _checked_cases(request["cases"]))
+    results = answer_cases(question(solver, request), _checked_cases(solver, request["cases"]))
     return stamped(version, {"results": results}, started)
 
 
-def _checked_cases(cases: Any) -> list[Request | Problem]:
+def _checked_cases(solver: Solver, cases: Any) -> list[Request | Problem]:
     if not isinstance(cases, list):
         raise InvalidRequest("Field 'cases': Must be a list of objects, each holding one case's conditions.")
-    if len(cases) > (most := services().limits.cases):
+    if len(cases) > (most := solver.limits.cases):
         raise TooLarge(f"There are {len(cases):,} cases; the limit is {most:,}. Split them, or send a CSV.")
-    return list(map(_checked_case, cases))
+    return [_checked_case(solver, case) for case in cases]
 
 
-def _checked_case(case: Any) -> Request | Problem:
+def _checked_case(solver: Solver, case: Any) -> Request | Problem:
     if not isinstance(case, dict):
         return InvalidRequest('A case must be an object of conditions, such as {"evidence": {...}}.')
     if len(case) == 1 and isinstance(case.get("evidence"), dict):
         return case  # the usual case, in which the schema would find nothing more to check
+    solver.check_time()
     try:
         return validated(CONDITIONS, case)
     except InvalidRequest as problem:
-        return problem
+        return InvalidRequest(problem.detail)  # a fresh one holds no frames

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -12,7 +13,7 @@ from service.api.context import current_request, services
 from service.errors import InvalidRequest, MalformedBody
 from service.formats.reading import Options
 from service.formats.text import decode
-from service.model.names import MOST_LISTED, NameIndex, listed, quoted
+from service.model.names import LONGEST_QUOTED, MOST_LISTED, NameIndex, listed, quoted
 from service.store.refs import Precondition
 from service.store.versions import Idempotency
 
@@ -73,8 +74,9 @@ def validated(schema: Schema, document: dict[str, Any], noun: str = "field") -> 
     try:
         return schema.load(document)
     except ValidationError as error:
-        faults = list(_faults(error.messages, ()))
-        known = [field.data_key or name for name, field in schema.load_fields.items()]
+        # By field, since marshmallow lists the unknown ones in an order that differs between replicas.
+        faults = sorted(_faults(error.messages, ()), key=lambda fault: fault[0][:1])
+        known = tuple(field.data_key or name for name, field in schema.load_fields.items())
         sentences = [_sentence(path, message, noun, known) for path, message in faults[:MOST_LISTED]]
         more = [f"There are {len(faults) - MOST_LISTED} more faults."] if len(faults) > MOST_LISTED else []
         raise InvalidRequest(" ".join(sentences + more)) from None
@@ -91,15 +93,20 @@ def _faults(messages: Any, path: tuple) -> Iterator[tuple[tuple, str]]:
         yield path, str(messages)
 
 
-def _sentence(path: tuple, message: str, noun: str, known: list[str]) -> str:
+def _sentence(path: tuple, message: str, noun: str, known: tuple[str, ...]) -> str:
     if not path:
         return message
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
     if message == UNKNOWN and len(path) == 1:
-        near = NameIndex(known).near(place)
-        hint = f"Did you mean {listed(near)}?" if near else f"This request takes {listed(known) or 'none'}."
-        return f"Unknown {noun} {quoted(place)}. {hint}"
+        return f"Unknown {noun} {quoted(place)}. {_hint(place[:LONGEST_QUOTED], known)}"
     return f"{noun.capitalize()} {quoted(place)}: {message}"
+
+
+@lru_cache(maxsize=1024)
+def _hint(unknown: str, known: tuple[str, ...]) -> str:
+    """Remembered, since every case of a batch tends to have the same mistake."""
+    near = NameIndex(known).near(unknown)
+    return f"Did you mean {listed(near)}?" if near else f"This request takes {listed(known) or 'none'}."
 
 
 def wants_csv(stated_format: str | None) -> bool:

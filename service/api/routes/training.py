@@ -1,8 +1,4 @@
-"""A classifier's training rows, and the evaluation of any model.
-
-The work is in `api.training_work`, which is imported on first use: it loads polars, which must not be
-loaded before gunicorn forks.
-"""
+"""A classifier's training rows, and the evaluation of any model."""
 
 from flask import Response
 
@@ -39,9 +35,9 @@ def append_rows(ref: str) -> Response:
     Here `ref` is a plain name. The body is JSON, CSV or ARFF. Rows may bring new states and classes, but
     never change a column's type.
     """
-    from service.api import training_work
+    from service.api.learning import training
 
-    return training_work.append_rows(ref)
+    return training.append_rows(ref)
 
 
 @blueprint.operation(
@@ -54,18 +50,18 @@ def append_rows(ref: str) -> Response:
 )
 def get_rows(ref: str) -> Response:
     """Read a version's training rows, in the order that they were added"""
-    from service.api import training_work
+    from service.api.learning import reading
 
-    return training_work.read_page(ref, **load_query(ROWS_QUERY))
+    return reading.read_page(ref, **load_query(ROWS_QUERY))
 
 
 @blueprint.operation("GET", "/v1/models/<ref>/counts", answer=schemas.CountsSchema, path_examples=XYZ)
 def get_counts(ref: str) -> Response:
     """Show a classifier's counts by class, attribute and value"""
-    from service.api import training_work
+    from service.api.learning import reading
 
     refuse_query_parameters()
-    return json_answer(training_work.counts(ref))
+    return json_answer(reading.counts(ref))
 
 
 @blueprint.operation(
@@ -84,9 +80,9 @@ def retrain(name: str) -> Response:
 
     A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
     """
-    from service.api import training_work
+    from service.api.learning import training
 
-    return training_work.retrain_model(name)
+    return training.retrain_model(name)
 
 
 @blueprint.operation(
@@ -106,6 +102,6 @@ def evaluate(ref: str) -> Response:
     On labelled rows, as JSON, CSV or ARFF, for any kind of model. Or, with `folds`, by stratified
     cross-validation on a classifier's stored rows.
     """
-    from service.api import training_work
+    from service.api.learning import evaluation
 
-    return json_answer(training_work.evaluate_model(ref))
+    return json_answer(evaluation.evaluate_model(ref))

@@ -1,0 +1,46 @@
+"""Scores a model on labelled rows, or a classifier on folds of its own."""
+
+from typing import Any
+
+from service.api.body import read_body
+from service.api.context import MEMORY_PER_BYTE, queued_if_large, services
+from service.api.inputs import query_options, validated
+from service.api.learning.shared import as_classifier, format_and_content, queued_for_rows
+from service.api.resolving import resolve
+from service.api.schemas import training as schemas
+from service.errors import InvalidRequest
+from service.formats.classifier.chunks import unpack
+from service.formats.classifier.more_rows import read_rows
+from service.learning.evaluation import cross_validate, evaluate, target_of
+
+EVALUATE = schemas.EvaluateSchema()
+
+
+def evaluate_model(ref: str) -> dict[str, Any]:
+    data, options, budget = read_body(), query_options(), services().budget
+    format_name, content = format_and_content(data, options)
+    body = validated(EVALUATE, content) if format_name == "json" else {}
+    if format_name == "json" and (("rows" in body) == ("folds" in body) or {"rows", "seed"} <= body.keys()):
+        raise InvalidRequest(
+            "Give either labelled 'rows', or 'folds' and perhaps a 'seed' to cross-validate on the stored "
+            "rows."
+        )
+    version, compiled = resolve(ref)
+    target = target_of(compiled, options.text("target") or body.get("target"))
+    if "folds" in body:
+        model = as_classifier(version, compiled.model, "stored rows to fold; send labelled rows instead")
+        options.refuse_unused()
+        if target.name != model.target_name or "ignore" in body:
+            raise InvalidRequest(
+                "'folds' scores the model as it is. Retrain it to change its target or columns."
+            )
+        with queued_for_rows(model):
+            rows = unpack(services().store.chunks.read(version), model.columns)
+            report = cross_validate(model, rows, body["folds"], body.get("seed", 0), options.limits, budget)
+        return {"model": version.stamp, **report}
+    ignored = [*body.get("ignore", ()), *options.names("ignore"), *options.names("keep")]
+    with queued_if_large(MEMORY_PER_BYTE * len(data)):
+        source = (format_name, body.get("rows", content))
+        rows = read_rows(source, options, compiled.index.names, target.name, ignored, compiled.variables)
+        options.refuse_unused()
+        return {"model": version.stamp, **evaluate(compiled, target, rows, budget)}

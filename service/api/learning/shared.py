@@ -1,0 +1,41 @@
+"""What the work on rows has in common."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from service.api.context import queued_if_large
+from service.errors import InvalidRequest
+from service.formats.classifier.more_rows import ROW_FORMATS
+from service.formats.documents.loading import load_document
+from service.formats.reading import Options
+from service.formats.sniffing import sniff
+from service.model.classifier import Classifier
+from service.model.names import quoted
+from service.store.refs import Version
+
+# Roughly the working memory for each stored cell.
+MEMORY_PER_CELL = 24
+
+
+def format_and_content(data: bytes, options: Options) -> tuple[str, Any]:
+    """A JSON body is parsed, and a file is left as bytes."""
+    if not data or data.isspace():
+        raise InvalidRequest("The body is empty, so there are no rows. Send a JSON object or a file.")
+    format_name = options.choice("format", ROW_FORMATS) or sniff(data)
+    if format_name == "json":
+        return "json", load_document(data, options.text("encoding"), options.limits)
+    return "arff" if format_name == "arff" else "csv", data
+
+
+def as_classifier(version: Version, model: Any, lacks: str) -> Classifier:
+    if not isinstance(model, Classifier):
+        raise InvalidRequest(
+            f"{quoted(version)} is of kind {model.kind}, not naive_bayes, so it has no {lacks}."
+        )
+    return model
+
+
+def queued_for_rows(model: Any) -> AbstractContextManager[None]:
+    return queued_if_large(
+        MEMORY_PER_CELL * model.row_count * len(model.columns) if isinstance(model, Classifier) else 0
+    )
