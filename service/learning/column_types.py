@@ -19,6 +19,7 @@ SEVERAL_WORDS = 2.5
 SAMPLED_VALUES = 1000
 # Fewer rows than these can all differ by chance.
 FEWEST_NAMED_IDS, FEWEST_SUSPECT_IDS, FEWEST_SURE_IDS = 3, 5, 10
+REPEATS_NEVER_MISSED = 5
 ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|.*[\W_](?:no|nr|number|key|code)|index|key|row(?:[\W_]?(?:no|num|number))?|n[or]\.?|#"
     r"|(?:account|client|customer|employee|item|member|order|patient|product|record|student|transaction|user)"
@@ -46,8 +47,12 @@ def inferred_type(column: Column, value_count: int | None = None) -> str:
     return "text" if 2 * len(column.distinct[0]) > value_count else "categorical"
 
 
+def _are_whole(numbers: Floats) -> bool:
+    return all((some == np.floor(some)).all() for some in (numbers[:SAMPLED_VALUES], numbers))
+
+
 def _are_measurements(numbers: Floats) -> bool:
-    return bool((numbers != np.floor(numbers)).any()) or any(
+    return not _are_whole(numbers) or any(
         len(np.unique(some)) > MOST_WHOLE_STATES for some in (numbers[:SAMPLED_VALUES], numbers)
     )
 
@@ -55,18 +60,17 @@ def _are_measurements(numbers: Floats) -> bool:
 def check_inferred_numbers(name: str, numbers: Floats) -> list[str]:
     """Numbers that all differ are usually measurements, so only the column's name makes them ids."""
     numbers = numbers[~np.isnan(numbers)]
-    is_run = len(numbers) > 1 and np.ptp(numbers) == len(numbers) - 1
-    if (numbers != np.floor(numbers)).any():
+    if not _are_whole(numbers):
         return []
-    if ID_NAME.fullmatch(name):
-        if len(np.unique(numbers)) >= 0.95 * len(numbers):
-            raise AmbiguousInput(_about_ids(name, "numeric"), variable=name)
-    elif is_run and (np.diff(np.sort(numbers)) == 1).all():
-        return [
-            f"{quoted(name)} counts up by one, and was learned as numeric. If it numbers the rows, set "
-            f"ignore={name}."
-        ]
-    return []
+    count, different = len(numbers), len(np.unique(numbers))
+    if ID_NAME.fullmatch(name) and different >= 0.95 * count:
+        raise AmbiguousInput(_about_ids(name, "numeric"), variable=name)
+    # Measurements that are spread evenly repeat least, and would still repeat this often.
+    repeats_by_chance = count * (count - 1) / 2 / (np.ptp(numbers) + 1)
+    if different < count or repeats_by_chance < REPEATS_NEVER_MISSED:
+        return []
+    sign = "counts up by one" if np.ptp(numbers) == count - 1 else "has a different whole number in every row"
+    return [f"{quoted(name)} {sign}, and was learned as numeric. If it numbers the rows, set ignore={name}."]
 
 
 def check_inferred_states(

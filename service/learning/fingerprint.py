@@ -10,11 +10,12 @@ from hashlib import blake2b, sha256
 
 import numpy as np
 
+from service.learning.kernels import fill_column
 from service.model.probabilities import Floats
 
 LINK_BYTES = 32
 BLOCK_BYTES = 8192
-CELLS_AT_ONCE = 1 << 16
+CELLS_AT_ONCE = 1 << 17
 WORD = np.dtype("<u8")
 MISSING = 2**64 - 1
 
@@ -30,7 +31,7 @@ def _number_words(numbers: Floats) -> np.ndarray:
 
 def text_cells(values: Iterable[str], codes: np.ndarray) -> Cells:
     hashes = [blake2b(value.encode(), digest_size=WORD.itemsize).digest() for value in values]
-    return np.frombuffer(b"".join([*hashes, MISSING.to_bytes(WORD.itemsize)]), WORD), codes
+    return np.frombuffer(b"".join([*hashes, MISSING.to_bytes(WORD.itemsize)]), WORD).copy(), codes
 
 
 def extended(fingerprint: bytes, columns: Sequence[Cells], height: int) -> bytes:
@@ -38,14 +39,15 @@ def extended(fingerprint: bytes, columns: Sequence[Cells], height: int) -> bytes
     step = max(CELLS_AT_ONCE // len(columns), 512)
     for start in range(0, height, step):
         rows = slice(start, min(start + step, height))
-        cells = np.empty((len(columns), rows.stop - start), dtype=WORD)
+        cells = np.empty((rows.stop - start, len(columns)), dtype=WORD)
         for position, (values, codes) in enumerate(columns):
-            cells[position] = _number_words(values[rows]) if codes is None else values.take(codes[rows])
-        stream = memoryview(rest + np.ascontiguousarray(cells.T).data)
+            if codes is None:
+                cells[:, position] = _number_words(values[rows])
+            else:
+                fill_column(cells, position, values, codes[rows])
+        stream = rest + cells.data
         whole = len(stream) - len(stream) % BLOCK_BYTES
         for offset in range(0, whole, BLOCK_BYTES):
-            block = sha256(link)
-            block.update(stream[offset : offset + BLOCK_BYTES])
-            link = block.digest()
-        rest = bytes(stream[whole:])
+            link = sha256(link + stream[offset : offset + BLOCK_BYTES]).digest()
+        rest = stream[whole:]
     return link + rest

@@ -30,27 +30,27 @@ class Observations:
 
 def read_observations(network: Network, table: "Table") -> Observations:
     """The columns have the network's own names. An empty one is left out, as a hidden variable."""
-    columns = {}
+    variables: list[int] = []
+    by_variable = np.empty((len(table.names), table.height), np.int32)
     for position in sorted(network.index.exact[name] for name in table.names):
         variable = network.variables[position]
-        states, strangers = read_states(table, variable.name, variable)
+        by_variable[len(variables)], strangers = read_states(table, variable.name, variable)
         for row, value in strangers.items():
             problem = variable.unknown_state(value)
             raise UnknownState(f"In {table.place(row)}: {problem.detail}", **problem.extra)
-        if (states != NONE).any():
-            columns[position] = states
-    if not columns:
+        if by_variable[len(variables)].max() != NONE:
+            variables.append(position)
+    if not variables:
         raise InvalidRequest("Every cell is empty, so there is nothing to learn from.")
-    states = np.ascontiguousarray(np.array(list(columns.values())).T)
-    if len(columns) == len(network.variables) and states.min() != NONE:
+    states = by_variable[: len(variables)].T
+    if len(variables) == len(network.variables) and states.min() != NONE:
         # Complete cases are only counted, which is quicker than finding their repeats.
-        return Observations(list(columns), states, np.ones(len(states)), table.lines, table.unit)
+        return Observations(variables, states, np.ones(len(states)), table.lines, table.unit)
+    states = np.ascontiguousarray(states)
     # With the gaps first in the key, cases that lack the same cells sort together, and so share a plan.
     narrow_states = (states + 1).astype(np.min_scalar_type(int(states.max()) + 1))
     keys = np.hstack([np.packbits(states == NONE, axis=1), narrow_states.view(np.uint8)])
     _, firsts, copies = np.unique(
         keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_counts=True
     )
-    return Observations(
-        list(columns), states[firsts], copies.astype(np.float64), table.lines[firsts], table.unit
-    )
+    return Observations(variables, states[firsts], copies.astype(np.float64), table.lines[firsts], table.unit)

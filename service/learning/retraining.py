@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from service.errors import InvalidRequest
+from service.learning.batch import Trained
 from service.learning.settings import Settings, column_named, settings_of
 from service.learning.states import state_key
-from service.learning.training import Trained, train
+from service.learning.training import train
 from service.limits import Limits
 from service.model.classifier import Classifier
 from service.model.classifier_attributes import NumericAttribute

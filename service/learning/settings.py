@@ -11,6 +11,7 @@ from service.model.names import NameIndex, listed, quoted
 
 TYPES = ("categorical", "numeric", "text", "ignored")
 CASES = ("fold", "keep")
+RESETTABLE = ("m", "case", "title", "description")
 LARGEST_M = 1e15
 
 
@@ -34,6 +35,8 @@ class Settings:
     case: str | None = None
     title: str | None = None
     description: str | None = None
+    # Those of `RESETTABLE` that go back to their defaults instead of staying as they were.
+    reset: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.m is not None and not (math.isfinite(self.m) and 0 <= self.m <= LARGEST_M):
@@ -60,14 +63,12 @@ class Settings:
         # A column that becomes the target loses a type, or a prior, that no target can have.
         if target and target in base.declarations and target not in own.declarations:
             declarations[target] = Declaration(states=declarations[target].states)
-        return Settings(
-            target,
-            declarations,
-            base.m if own.m is None else own.m,
-            own.case or base.case,
-            own.title or base.title,
-            own.description or base.description,
-        )
+        kept = {
+            key: getattr(base, key)
+            for key in RESETTABLE
+            if getattr(own, key) is None and key not in own.reset
+        }
+        return replace(own, target=target, declarations=declarations, **kept)
 
 
 def column_named(name: str, index: NameIndex) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from service.errors import AmbiguousInput
 from service.model.names import listed, quoted
 from service.model.variable import as_number
+from service.tables.kernels import Codes, code_type
 from service.tables.table import Table
 
 WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)\.0+")
@@ -36,7 +37,7 @@ class Assigned:
     """The known states then the new ones, and each row's position among them, or -1."""
 
     states: tuple[str, ...]
-    codes: np.ndarray
+    codes: Codes
 
 
 def assign_states(
@@ -70,7 +71,7 @@ def assign_states(
                 raise _nearly_the_same(table, name, value, alike)
     lookup = [positions[value] for value in values]
     if lookup != list(range(len(values))):
-        codes = np.array([*lookup, -1], dtype=np.int32).take(codes)
+        codes = np.array([*lookup, -1], dtype=code_type(len(states))).take(codes)
     return Assigned(tuple(states), codes)
 
 

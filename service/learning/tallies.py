@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from service.errors import TooLarge
+from service.learning.kernels import count_pairs
 from service.learning.moments import class_moments
 from service.learning.states import Assigned
 from service.limits import Limits
@@ -30,7 +31,7 @@ class Tally:
     """One batch of rows. It refuses to grow the model past the limit on table cells."""
 
     def __init__(self, classes: np.ndarray, class_count: int, limits: Limits) -> None:
-        self.classes = classes.astype(np.intp)
+        self.classes = classes.astype(np.int32)
         self.class_count = class_count
         self._limits = limits
         self._cells = 0
@@ -42,12 +43,8 @@ class Tally:
     def categorical(self, attribute: CategoricalAttribute, assigned: Assigned) -> CategoricalAttribute:
         size = len(assigned.states)
         self._reserve(attribute.name, size)
-        # Missing values, at -1, fall in a first row that is then cut off.
-        cells = assigned.codes.astype(np.intp)
-        cells += 1
-        cells *= self.class_count
-        cells += self.classes
-        added = np.bincount(cells, minlength=(size + 1) * self.class_count).reshape(size + 1, -1)[1:].T
+        added = np.zeros((self.class_count, size), np.int64)
+        count_pairs(self.classes, assigned.codes, added)
         return replace(attribute, values=assigned.states, tallies=_sum(added, attribute.tallies))
 
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
@@ -87,6 +84,6 @@ def _sum(added: Counts, known: Counts) -> Counts:
 
 def _bag_of_words(column: Column) -> Counter[str]:
     bag: Counter[str] = Counter()
-    for start in range(0, len(column.codes), TEXTS_AT_ONCE):
+    for start in range(0, len(column), TEXTS_AT_ONCE):
         bag.update(words_of("\n".join(column.pool.texts_at(column.codes[start : start + TEXTS_AT_ONCE]))))
     return bag

@@ -1,16 +1,14 @@
 """Trains a classifier on a table, and adds further rows to one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from service.errors import InvalidModel, InvalidRequest, TooLarge
-from service.learning import fingerprint
-from service.learning.column_types import check_inferred_numbers, check_inferred_states, inferred_type
-from service.learning.plain_numbers import plainly, with_plain_numbers, without_gaps
+from service.errors import InvalidModel, InvalidRequest
+from service.learning.batch import Batch, Trained
+from service.learning.column_types import inferred_type
+from service.learning.plain_numbers import without_gaps
 from service.learning.settings import Declaration, Settings
-from service.learning.states import Assigned, assign_states, state_key
-from service.learning.tallies import Tally
 from service.limits import Limits
 from service.model.classifier import Classifier
 from service.model.classifier_attributes import (
@@ -21,65 +19,35 @@ from service.model.classifier_attributes import (
     TextAttribute,
 )
 from service.model.names import listed, quoted
-from service.model.probabilities import Floats
 from service.model.variable import check_variable_count
 from service.tables.table import Table
+from service.tables.threads import map_on_threads
 
-MOST_CLASSES = 10_000
-MOST_WARNINGS = 30
-# Past this, a variance would not fit in a float.
-LARGEST_NUMBER = 1e150
 NOTHING = np.zeros((0, 0), dtype=np.int64)
-
-
-@dataclass(frozen=True)
-class Trained:
-    """`rows` are the rows to store: as they were given, but with numbers in their plain spelling."""
-
-    model: Classifier
-    rows: Table
-    warnings: list[str]
 
 
 def train(table: Table, settings: Settings, limits: Limits) -> Trained:
     check_variable_count(len(table.names), limits)
     settings = settings.spelled_as(table.names)
-    if (target := settings.target) is None:
-        raise InvalidRequest(
-            f"Name the column to predict as 'target'. The columns are {listed(table.names)}."
-        )
-    declared = settings.declarations.get(target, Declaration())
-    if declared.type not in (None, "categorical") or declared.prior is not None:
-        raise InvalidModel(
-            f"The target {quoted(target)} is always categorical, and its prior is its frequency in the rows. "
-            "Remove what is declared for it, or choose another target.",
-            variable=target,
-        )
-    classes = _blank(target, replace(declared, type="categorical", inferred=False))
-    assert isinstance(classes, CategoricalAttribute)
-    guessed = {name for name in table.names if not settings.declarations.get(name, Declaration()).type} - {
-        target
-    }
-    listed_states = {name: each.states for name, each in settings.declarations.items() if each.states}
+    classes = _blank_target(settings, table.names)
+    target, declarations = classes.name, dict.fromkeys(table.names, Declaration()) | {**settings.declarations}
+    guessed = [name for name, declared in declarations.items() if not declared.type and name != target]
+    listed_states = {name: declared.states for name, declared in declarations.items() if declared.states}
     table = without_gaps(table, {target: (), **listed_states})
-    batch = _Batch(table, classes, settings.case, guessed, appending=False)
+    batch = Batch(table, classes, settings.case, set(guessed), appending=False)
     if not batch.labelled.height:
         raise InvalidModel(
             f"No row has a value for the target {quoted(target)}, so there is nothing to learn."
         )
-    attributes: list[Attribute] = []
-    for name in table.names:
-        declaration = settings.declarations.get(name, Declaration())
-        if name in guessed:
-            declaration = Declaration(inferred_type(batch.labelled.columns[name]), inferred=True)
-        attributes.append(classes if name == target else _blank(name, declaration))
+    types = map_on_threads(inferred_type, map(batch.labelled.columns.__getitem__, guessed), table.cell_count)
+    declarations |= {
+        name: Declaration(found, inferred=True) for name, found in zip(guessed, types, strict=True)
+    }
+    attributes = tuple(
+        classes if name == target else _blank(name, each) for name, each in declarations.items()
+    )
     blank = Classifier(
-        target,
-        tuple(attributes),
-        settings.m,
-        settings.case,
-        title=settings.title,
-        description=settings.description,
+        target, attributes, settings.m, settings.case, title=settings.title, description=settings.description
     )
     return batch.added_to(blank, limits)
 
@@ -91,7 +59,7 @@ def append(model: Classifier, table: Table, limits: Limits) -> Trained:
         table,
         {each.name: each.states for each in categorical if each.states_declared or each is model.classes},
     )
-    return _Batch(
+    return Batch(
         table, model.classes, model.case, {each.name for each in categorical if each.inferred}, appending=True
     ).added_to(model, limits)
 
@@ -105,7 +73,20 @@ def recounted(model: Classifier, table: Table, limits: Limits) -> Classifier:
         for each in model.attributes
     ]
     blank = replace(model, attributes=tuple(attributes), row_count=0, fingerprint=b"")
-    return _Batch(table, blank.classes, model.case, set(), appending=True).counted(blank, limits)
+    return Batch(table, blank.classes, model.case, set(), appending=True).counted(blank, limits)
+
+
+def _blank_target(settings: Settings, columns: list[str]) -> CategoricalAttribute:
+    if (target := settings.target) is None:
+        raise InvalidRequest(f"Name the column to predict as 'target'. The columns are {listed(columns)}.")
+    declared = settings.declarations.get(target, Declaration())
+    if declared.type not in (None, "categorical") or declared.prior is not None:
+        raise InvalidModel(
+            f"The target {quoted(target)} is always categorical, and its prior is its frequency in the rows. "
+            "Remove what is declared for it, or choose another target.",
+            variable=target,
+        )
+    return CategoricalAttribute(target, declared.states or (), NOTHING, bool(declared.states))
 
 
 def _blank(name: str, declared: Declaration) -> Attribute:
@@ -118,127 +99,3 @@ def _blank(name: str, declared: Declaration) -> Attribute:
             return IgnoredColumn(name)
     states = declared.states or ()
     return CategoricalAttribute(name, states, NOTHING, bool(states), declared.prior, declared.inferred)
-
-
-class _Batch:
-    """Rows on their way into a model. Those with no class are stored, but not learned from."""
-
-    def __init__(
-        self,
-        table: Table,
-        target: CategoricalAttribute,
-        case: str | None,
-        guessed: set[str],
-        *,
-        appending: bool,
-    ) -> None:
-        table = with_plain_numbers(table, [name for name in table.names if name in guessed])
-        self.table, self.case, self.appending = table, case, appending
-        self.warnings = list(table.warnings)
-        # The columns whose types no one has vouched for.
-        self.guessed = guessed
-        self._numbers: dict[str, Floats] = {}
-        self.classes = self._assign(target, table)
-        if len(self.classes.states) > MOST_CLASSES:
-            raise TooLarge(
-                f"The target {quoted(target.name)} has {len(self.classes.states):,} different values; the "
-                f"limit is {MOST_CLASSES:,} classes. Check that it is the right column."
-            )
-        unlabelled = np.flatnonzero(self.classes.codes < 0)
-        self._rows = np.flatnonzero(self.classes.codes >= 0) if len(unlabelled) else slice(None)
-        self.labelled = table.take(self._rows) if len(unlabelled) else table
-        if len(unlabelled):
-            self.warnings.append(
-                f"{len(unlabelled):,} {'row has' if len(unlabelled) == 1 else 'rows have'} no class in "
-                f"{quoted(target.name)} (first in {table.place(unlabelled[0])}): stored, but not learned "
-                "from."
-            )
-
-    def added_to(self, model: Classifier, limits: Limits) -> Trained:
-        counted = self.counted(model, limits)
-        self._check_guesses(model, counted)
-        cells = [self._cells(attribute) for attribute in model.attributes]
-        counted = replace(
-            counted, fingerprint=fingerprint.extended(model.fingerprint, cells, self.table.height)
-        )
-        plain = {name: plainly(self.table.columns[name], numbers) for name, numbers in self._numbers.items()}
-        warnings = self.warnings[:MOST_WARNINGS]
-        if len(self.warnings) > MOST_WARNINGS:
-            warnings.append(f"There are {len(self.warnings) - MOST_WARNINGS:,} more warnings.")
-        return Trained(counted, replace(self.table, columns={**self.table.columns, **plain}), warnings)
-
-    def counted(self, model: Classifier, limits: Limits) -> Classifier:
-        tally = Tally(self.classes.codes[self._rows], len(self.classes.states), limits)
-        attributes: list[Attribute] = []
-        for attribute in model.attributes:
-            match attribute:
-                case CategoricalAttribute(name) if name == model.target_name:
-                    attribute = tally.target(attribute, self.classes.states)
-                case CategoricalAttribute():
-                    attribute = tally.categorical(attribute, self._assign(attribute, self.labelled))
-                case NumericAttribute(name):
-                    self._numbers[name] = self._read_numbers(name)
-                    attribute = tally.numeric(attribute, self._numbers[name][self._rows])
-                case TextAttribute(name):
-                    attribute = tally.text(attribute, self.labelled.columns[name])
-            attributes.append(attribute)
-        return replace(model, attributes=tuple(attributes), row_count=model.row_count + self.table.height)
-
-    def _assign(self, attribute: CategoricalAttribute, table: Table) -> Assigned:
-        name, known, declared = attribute.name, attribute.values, attribute.states_declared
-        column = table.columns[name]
-        assigned = assign_states(table, name, known, case=self.case, declared=declared)
-        if declared and (new := assigned.states[len(known) :]):
-            found = (
-                f"In {table.place(column.first_row(new[0]) or 0)}, {quoted(name)} holds {quoted(new[0])}, "
-                f"which is not among its declared states, {listed(known)}."
-            )
-            if not self.appending:
-                raise InvalidModel(f"{found} Correct it, or add it to the states.", variable=name)
-            if attribute.prior is not None:
-                raise InvalidModel(
-                    f"{found} Correct it, or retrain with a prior that covers it.", variable=name
-                )
-            self.warnings.append(f"{found} The states now include {listed(new)}.")
-        return assigned
-
-    def _read_numbers(self, name: str) -> Floats:
-        numbers, bad = self.table.numbers(name)
-        fault = "not a number"
-        if not len(bad):
-            bad, fault = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER), f"larger than {LARGEST_NUMBER:g}"
-        if len(bad):
-            raise InvalidModel(
-                f"In {self.table.place(bad[0])}, the numeric column {quoted(name)} holds "
-                f"{quoted(self.table.columns[name][bad[0]])}, which is {fault}. Correct it, or leave it "
-                f"empty if it is missing, or {'retrain with' if self.appending else 'set'} "
-                f"categorical={name}.",
-                variable=name,
-            )
-        return numbers
-
-    def _check_guesses(self, before: Classifier, after: Classifier) -> None:
-        grown = [
-            new
-            for old, new in zip(before.attributes, after.attributes, strict=True)
-            if isinstance(old, CategoricalAttribute) and isinstance(new, CategoricalAttribute)
-            if new.name in self.guessed and len(new.values) > len(old.values)
-        ]
-        if grown:
-            self.warnings += check_inferred_states(grown, self.table, appending=self.appending)
-        for name, numbers in self._numbers.items():
-            if name in self.guessed:
-                self.warnings += check_inferred_numbers(name, numbers)
-        classes, rows = len(after.classes.states), int(after.class_counts.sum())
-        if not self.appending and classes > max(20, rows / 2):
-            self.warnings.append(
-                f"The target {quoted(after.target_name)} has {classes:,} classes in {rows:,} rows. Check "
-                "that it is the right column."
-            )
-
-    def _cells(self, attribute: Attribute) -> fingerprint.Cells:
-        if isinstance(attribute, NumericAttribute):
-            return self._numbers[attribute.name], None
-        values, codes = self.table.columns[attribute.name].distinct
-        is_categorical = isinstance(attribute, CategoricalAttribute)
-        return fingerprint.text_cells(map(state_key, values) if is_categorical else values, codes)

@@ -13,6 +13,7 @@ from service.app import create_app
 from service.engine import warm_up as engine
 from service.formats import coded_rows
 from service.formats.networks import kernels as readers
+from service.learning import kernels as learning
 from service.server.loading import load_folders
 from service.server.master import Master
 from service.settings import Settings
@@ -56,6 +57,7 @@ def warm_kernels() -> None:
         readers.warm_up()
         coded_rows.warm_up()
         tables.warm_up()
+        learning.warm_up()
         engine.warm_up()
     if notice.given:
         log.info("Compiled the kernels in %.0f s", time.monotonic() - started)

@@ -17,8 +17,7 @@ TEXTS_WORTH_A_ROW, TEXTS_WORTH_A_SORT = 30, 10_000
 @dataclass(frozen=True, eq=False)
 class Column:
     pool: Pool
-    # Unsigned, of up to 32 bits.
-    codes: np.ndarray
+    codes: Codes
     # Whether the pool is simply this column's cells, in order, so that nothing need be looked up.
     is_whole_pool: bool = False
 
@@ -26,7 +25,7 @@ class Column:
     def of_series(cls, texts: pl.Series) -> "Column":
         """Null is an empty cell."""
         texts = texts.fill_null("") if texts.has_nulls() else texts
-        return cls(Pool(texts), np.arange(len(texts), dtype=np.uint32), is_whole_pool=True)
+        return cls(Pool(texts), np.arange(len(texts), dtype=np.int32), is_whole_pool=True)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -63,7 +62,7 @@ class Column:
             return renumbered(self.codes, missing)
         # Each of many short columns must not pay for the whole of a pool that they share.
         own, codes = np.unique(self.codes, return_inverse=True)
-        used, positions = renumbered(codes.astype(np.uint32), missing[own])
+        used, positions = renumbered(codes.astype(np.int32), missing[own])
         return own[used], positions
 
     @cached_property
@@ -74,7 +73,7 @@ class Column:
         if len(values := dict.fromkeys(texts)) == len(texts):
             return texts, codes
         positions = {text: position for position, text in enumerate(values)}
-        return list(values), np.array([*map(positions.__getitem__, texts), -1], np.int32).take(codes)
+        return list(values), np.array([*map(positions.__getitem__, texts), -1], codes.dtype).take(codes)
 
     def first_row(self, value: str) -> int | None:
         values, codes = self.distinct
@@ -88,6 +87,6 @@ def pooled(columns: Iterable[Sequence[str]]) -> list[Column]:
     for texts in columns:
         for text in dict.fromkeys(texts):
             positions.setdefault(text, len(positions))
-        codes.append(np.fromiter(map(positions.__getitem__, texts), np.uint32, len(texts)))
+        codes.append(np.fromiter(map(positions.__getitem__, texts), np.int32, len(texts)))
     pool = Pool.of_texts(positions)
     return [Column(pool, column) for column in codes]

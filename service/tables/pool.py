@@ -4,7 +4,8 @@ A polars expression takes about 0.1 ms however few the texts, so each answer is 
 """
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -50,7 +51,9 @@ class Pool:
         return self.texts.to_list()
 
     def equal_to(self, text: str) -> Flags:
-        return (self.texts == text).to_numpy()
+        if len(self) > LISTED_WHOLE:
+            return (self.texts == text).to_numpy()
+        return np.fromiter(map(text.__eq__, self._listed), bool, len(self))
 
     def matching(self, pattern: str) -> Flags:
         return self.texts.str.contains(pattern).to_numpy()
@@ -70,6 +73,8 @@ class Pool:
 
     @cached_property
     def missing(self) -> Flags:
+        if len(self) > LISTED_WHOLE and not self._not_plain.any():
+            return self._not_plain
         return self.empty | self.equal_to(MISSING_MARK)
 
     @cached_property
@@ -78,15 +83,17 @@ class Pool:
         return _as_floats(self.texts)
 
     @cached_property
+    def _not_plain(self) -> Flags:
+        return np.isnan(self.plain_numbers)
+
+    @cached_property
     def words(self) -> Flags:
         """The texts that are neither missing nor plain numbers."""
-        others = np.isnan(self.plain_numbers)
-        return others & ~self.missing if others.any() else others
+        return self._not_plain & ~self.missing
 
     @cached_property
     def missing_among_numbers(self) -> Flags:
-        others = np.isnan(self.plain_numbers)
-        return self.missing | self.words_matching(_MISSING_WORD) if others.any() else others
+        return self.missing | self.words_matching(_MISSING_WORD)
 
     @cached_property
     def point_numbers(self) -> Floats:
@@ -108,7 +115,9 @@ class Pool:
 
     @cached_property
     def leading_zeros(self) -> Flags:
-        return self.matching(r"^[+-]?0[0-9]")
+        # Just the texts that open with 00 to 09 sort into this range, and comparing is faster than a search.
+        ranges = ((self.texts >= f"{sign}00") & (self.texts < f"{sign}0:") for sign in ("", "-", "+"))
+        return reduce(or_, ranges).to_numpy()
 
     def _numbers(self, decimal: str, thousands: str) -> Floats:
         whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+"

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 
@@ -185,3 +187,40 @@ def test_too_many_classes_or_cells_are_refused(make_api):
     api = make_api(table_cells=100)
     api.put("x,class\n" + "".join(f"u,c{n}\n" for n in range(10_001)), 413, target="class")
     api.put("x,class\n" + "".join(f"u{n},c{n}\n" for n in range(11)), 413, target="class", categorical="x")
+
+
+@pytest.mark.parametrize(("span", "warned"), [(200, True), (1000, True), (10**7, False)])
+def test_whole_numbers_that_never_repeat_are_suspected_unless_chance_explains_it(api, span, warned):
+    numbers = random.Random(1).sample(range(1, span + 1), 200)
+    assert any("ignore=x" in warning for warning in api.train(rows_of(numbers))["warnings"]) == warned
+
+
+def days_with(odd_row):
+    return [*({"weather": "sun", "test1": "a", "class": "yes"} for _ in range(4)), odd_row]
+
+
+@pytest.mark.parametrize(
+    ("odd_row", "slip"),
+    [
+        ({"wether": "rain", "test1": "b", "class": "no"}, "wether"),
+        ({"weather": "rain", "test1": "b", "calss": "no"}, "calss"),
+    ],
+)
+def test_a_misspelt_key_is_refused_unless_it_is_declared(api, odd_row, slip):
+    assert f"Row 5 has the key '{slip}'" in api.train(days_with(odd_row), 422)["detail"]
+    api.train(days_with(odd_row), attributes={slip: {}})
+    assert slip in api.types()
+
+
+@pytest.mark.parametrize(
+    "odd_row",
+    [
+        {"weather": "rain", "test2": "b", "class": "no"},
+        {"wind": "low", "test1": "b", "class": "no"},
+        {"weather": "rain", "leather": "wet", "class": "no"},
+        {"Weather": "rain", "test1": "b", "class": "no"},
+    ],
+)
+def test_a_rare_key_that_is_no_slip_is_learned(api, odd_row):
+    api.train(days_with(odd_row))
+    assert {key.lower() for key in odd_row} <= api.types().keys()

@@ -249,3 +249,11 @@ def test_concurrent_appends_all_land_and_retries_land_once(server, database_url)
         range(20)
     )
     assert running.get("/v1/models/m/counts").json["classes"] == {"a": 1, "b": 20}
+
+
+def test_null_puts_a_setting_back_to_its_default(api):
+    rows = mixed_rows(30)
+    plain = api.train(rows, **TYPES)["digest"]
+    changed = api.retrain(m=7, case="fold", title="Days")["digest"]
+    assert api.retrain(200)["digest"] == changed != plain
+    assert api.retrain(m=None, case=None, title=None)["digest"] == plain

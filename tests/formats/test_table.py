@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.errors import AmbiguousInput, MalformedBody
+from service.formats.classifier import chunks
 from service.formats.table import read_table, write_table
 from tests.formats.support import cells_of
 
@@ -136,3 +137,15 @@ def test_points_that_may_group_thousands_need_a_sign_either_way():
         read_table(b"a;b\n1.200;x\n950;y\n").numbers("a")
     assert read_table(b"a;b\n1.200;0.5\n950;1\n").numbers("a")[0].tolist() == [1.2, 950]
     assert read_table(b"a,b\n1.200,x\n950,y\n").numbers("a")[0].tolist() == [1.2, 950]
+
+
+@pytest.mark.parametrize("count", [126, 127, 128, 255, 256, 33_000])
+def test_values_keep_their_rows_however_many_there_are(count):
+    # The opening rows repeat, so that the column is pooled however many values follow.
+    words = ["w0"] * 50 + [f"w{n}" for n in range(count)] + ["?", " w1"]
+    table = read_table(("word,same\n" + "".join(f"{word},x\n" for word in words)).encode())
+    values, codes = table.distinct("word")
+    assert values == [f"w{n}" for n in range(count)]
+    assert codes.tolist() == [*[0] * 50, *range(count), -1, 1]
+    stored = chunks.unpack([data for data, _ in chunks.pack(table)], table.names)
+    assert cells_of(stored) == [(None if word == "?" else word.strip(), "x") for word in words]

@@ -10,14 +10,18 @@ A chunk is an Arrow IPC file, compressed with Zstandard, that holds one row of l
 
 import io
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from service.tables.column import Column
+from service.tables.kernels import code_type
 from service.tables.pool import Pool
 from service.tables.table import Table
+from service.tables.threads import map_on_threads
 
 MOST_ROWS = 1 << 16
 MOST_CELLS = 1 << 21
@@ -28,46 +32,43 @@ ALWAYS_CODED = 255
 
 def pack(table: Table) -> list[tuple[bytes, int]]:
     """Each chunk with its row count."""
-    step = max(1, min(MOST_ROWS, MOST_CELLS // len(table.names), table.height))
-    columns = list(table.columns.values())
-    coded = [len(column.used) <= max(ALWAYS_CODED, step // 4) for column in columns]
-    step = min(step, MOST_SPELLED_CELLS // max(coded.count(False), 1) + 1)
-    # A run of coded columns shares one Series, since making one costs more than filling it.
-    runs: list[list[str | None] | Column] = []
-    for column, is_coded in zip(columns, coded, strict=True):
-        if not is_coded:
-            runs.append(column)
-        elif runs and isinstance(runs[-1], list):
-            runs[-1] += [None, *column.distinct[0]]
-        else:
-            runs.append([None, *column.distinct[0]])
-    parts = [pl.Series(run, dtype=pl.String) if isinstance(run, list) else run for run in runs]
-    sizes = np.array(
-        [len(each.distinct[0]) + 1 if is_coded else 0 for each, is_coded in zip(columns, coded, strict=True)]
-    )
-    all_codes = [column.distinct[1] for column, is_coded in zip(columns, coded, strict=True) if is_coded]
+    packer = _Packer(table)
+    return map_on_threads(packer.chunk, range(0, table.height, packer.step), table.cell_count)
 
-    def chunk(start: int) -> tuple[bytes, int]:
-        rows, height = slice(start, start + step), min(step, table.height - start)
-        codes = np.empty((len(all_codes), height), dtype=np.min_scalar_type(sizes.max()))
-        for position, column_codes in enumerate(all_codes):
-            np.add(column_codes[rows], 1, out=codes[position], casting="unsafe")
-        lists = {
-            "texts": pl.concat([part.raw(rows) if isinstance(part, Column) else part for part in parts]),
-            "sizes": pl.Series(np.where(coded, sizes, height).astype(np.uint32)),
-            "coded": pl.Series(coded),
-            "codes": pl.Series(codes.ravel()),
-        }
+
+class _Packer:
+    """A column is coded if its values are few beside a chunk's rows. Every chunk then repeats them."""
+
+    def __init__(self, table: Table) -> None:
+        step = max(1, min(MOST_ROWS, MOST_CELLS // len(table.names), table.height))
+        self._height, self._columns = table.height, list(table.columns.values())
+        self._coded = [len(column.used) <= max(ALWAYS_CODED, step // 4) for column in self._columns]
+        self.step = min(step, MOST_SPELLED_CELLS // max(self._coded.count(False), 1) + 1)
+        # A run of coded columns shares one Series, since making one costs more than filling it.
+        self._parts: list[pl.Series | Column] = []
+        for is_coded, run in groupby(zip(self._coded, self._columns, strict=True), itemgetter(0)):
+            columns = [column for _, column in run]
+            if is_coded:
+                texts = [text for column in columns for text in (None, *column.distinct[0])]
+                self._parts.append(pl.Series(texts, dtype=pl.String))
+            else:
+                self._parts += columns
+
+    def chunk(self, start: int) -> tuple[bytes, int]:
+        rows, height = slice(start, start + self.step), min(self.step, self._height - start)
+        coded = [column.distinct for column in compress(self._columns, self._coded)]
+        own_sizes = [1 + len(values) for values, _ in coded]
+        sizes = np.full(len(self._columns), height, np.uint32)
+        sizes[self._coded] = own_sizes
+        codes = np.empty((len(coded), height), dtype=np.min_scalar_type(max(own_sizes, default=0)))
+        for own, (_, positions) in zip(codes, coded, strict=True):
+            np.add(positions[rows], 1, out=own, casting="unsafe")
+        texts = pl.concat([part.raw(rows) if isinstance(part, Column) else part for part in self._parts])
+        lists: dict[str, Any] = {"texts": texts, "sizes": sizes, "coded": self._coded, "codes": codes.ravel()}
+        frame = pl.select(pl.lit(pl.Series(name, values)).implode() for name, values in lists.items())
         output = io.BytesIO()
-        frame = pl.DataFrame({name: values.implode() for name, values in lists.items()})
         frame.write_ipc(output, compression="zstd", compat_level=pl.CompatLevel.oldest())
         return output.getvalue(), height
-
-    starts = range(0, table.height, step)
-    if len(starts) == 1:
-        return [chunk(0)]
-    with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(chunk, starts))
 
 
 def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
@@ -77,7 +78,7 @@ def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
         lists = {series.name: series[0] for series in pl.read_ipc(chunk)}
         sizes, coded = lists["sizes"].to_numpy(), lists["coded"].to_numpy()
         height = len(lists["codes"]) // coded.sum() if coded.any() else sizes[0]
-        block = np.empty((len(names), height), dtype=np.min_scalar_type(offset + len(lists["texts"])))
+        block = np.empty((len(names), height), dtype=code_type(offset + len(lists["texts"])))
         block[coded] = lists["codes"].to_numpy().reshape(-1, height)
         block[~coded] = np.arange(height)
         block += (offset + sizes.cumsum() - sizes).astype(block.dtype)[:, None]

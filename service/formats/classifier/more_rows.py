@@ -100,5 +100,5 @@ def _renamed(table: Table, columns: Sequence[str], ignored: Collection[str], *, 
 
 
 def _with_empty(table: Table, names: Sequence[str]) -> Table:
-    empty = Column(Pool.of_texts([""]), np.zeros(table.height, dtype=np.uint8))
+    empty = Column(Pool.of_texts([""]), np.zeros(table.height, dtype=np.int8))
     return replace(table, columns={name: table.columns.get(name, empty) for name in names})

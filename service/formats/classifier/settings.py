@@ -10,7 +10,7 @@ from service.errors import InvalidModel, InvalidRequest
 from service.formats.classifier_schemas import AttributeDocument
 from service.formats.documents import values
 from service.formats.reading import Options
-from service.learning.settings import CASES, TYPES, Declaration, Settings
+from service.learning.settings import CASES, RESETTABLE, TYPES, Declaration, Settings
 from service.model.names import first_repeat, listed, quoted
 from service.model.probabilities import RowChecker
 from service.model.variable import Variable
@@ -30,7 +30,7 @@ def read_settings(document: values.Members, options: Options, columns: Sequence[
             values.typed(name, str, f"An entry of {key!r}")
             for name in values.optional(document, key, list, PLACE) or ()
         ]
-        for name in fields + column_list(options, key, columns):
+        for name in fields + _column_list(options, key, columns):
             if listed_as.setdefault(name, key) != key:
                 raise InvalidRequest(f"{quoted(name)} is under both {listed_as[name]} and {key}. Keep one.")
             earlier = declarations.get(name, Declaration())
@@ -45,10 +45,11 @@ def read_settings(document: values.Members, options: Options, columns: Sequence[
         m,
         options.choice("case", CASES) or values.optional(document, "case", str, PLACE),
         **values.settings(document, options),
+        reset=frozenset(key for key in RESETTABLE if key in document and document[key] is None),
     )
 
 
-def column_list(options: Options, key: str, columns: Sequence[str]) -> list[str]:
+def _column_list(options: Options, key: str, columns: Sequence[str]) -> list[str]:
     """Names given with commas, unless the whole is a column's name."""
     return [
         name

@@ -6,17 +6,14 @@ from service.errors import InvalidModel, InvalidRequest, UnknownVariable
 from service.formats.classifier.arff import parse_arff
 from service.formats.classifier.chunks import pack
 from service.formats.classifier.json_rows import table_of_rows
+from service.formats.classifier.misspelt_keys import check_keys
 from service.formats.classifier.settings import TYPE_OF_LIST, read_settings
 from service.formats.classifier_schemas import ClassifierDocument
 from service.formats.documents import values
 from service.formats.reading import CURL_HINT, Options, Upload
 from service.formats.table import read_table, table_options
 from service.formats.text import decode
-from service.learning.odd_rows import (
-    NO_HEADER,
-    check_first_row_is_data,
-    check_header_is_not_data,
-)
+from service.learning.odd_rows import NO_HEADER, check_first_row_is_data, check_header_is_not_data
 from service.learning.settings import Settings, column_named
 from service.learning.totals import TOTALS, without_totals
 from service.learning.training import train
@@ -35,7 +32,9 @@ def read_document(document: values.Members, options: Options) -> Upload:
                 f"'columns' must list each of the rows' columns once: {listed(table.names)}."
             )
         table = replace(table, columns={str(name): table.columns[str(name)] for name in order})
-    return _trained(table, read_settings(document, options, table.names), options)
+    settings = read_settings(document, options, table.names)
+    check_keys(document["rows"], [*settings.declarations, *map(str, order or ())])
+    return _trained(table, settings, options)
 
 
 def read_csv(data: bytes, options: Options) -> Upload:

@@ -10,12 +10,14 @@ from service.formats.table.guard import all_unguarded
 from service.formats.table.irregular import regular_rows
 from service.formats.table.layout import Layout
 from service.tables.column import Column
-from service.tables.pool import Pool
+from service.tables.kernels import code_type
+from service.tables.pool import LISTED_WHOLE, Pool
 from service.tables.threads import map_on_threads
 
 # Below this many rows every column is pooled; above it, hashing values that never repeat is a waste.
 ROWS_WORTH_A_POOL = 2000
 CELLS_AT_ONCE = 1 << 20
+EMPTY_TEXT = pl.Series([""])
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -96,7 +98,7 @@ def _parse(data: bytes, separator: str, skipped: int, pooled: list[bool]) -> lis
         empty_string_is_null=False,
         raise_if_empty=False,
     )
-    pool, cells = Pool(categories.to_series().append(pl.Series([""]))), frame.get_columns()
+    pool, cells = Pool(categories.to_series().append(EMPTY_TEXT)), frame.get_columns()
     codes = iter(_codes(list(compress(cells, pooled)), frame.height, empty=len(pool) - 1))
     return [
         Column(pool, next(codes)) if pools else Column.of_series(own)
@@ -106,7 +108,7 @@ def _parse(data: bytes, separator: str, skipped: int, pooled: list[bool]) -> lis
 
 def _codes(columns: list[pl.Series], height: int, empty: int) -> np.ndarray:
     """A row for each column, in the narrowest type that will do."""
-    codes = np.empty((len(columns), height), dtype=np.min_scalar_type(empty))
+    codes = np.empty((len(columns), height), dtype=code_type(empty + 1))
     step = CELLS_AT_ONCE // max(height, 1) + 1
     for start in range(0, len(columns), step):
         cells, some = pl.concat(columns[start : start + step]).to_physical(), codes[start : start + step]
@@ -127,11 +129,11 @@ def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
 
 def _trimmed(columns: list[Column], *, has_apostrophes: bool) -> list[Column]:
     def trimmed(pool: Pool) -> Pool:
-        # Padding spoils a number, so numbers have none.
-        if len(pool) >= ROWS_WORTH_A_POOL and not pool.words.any():
-            return pool
-        texts = pool.texts.str.strip_chars()
-        return Pool(all_unguarded(texts) if has_apostrophes else texts)
+        if len(pool) <= LISTED_WHOLE:
+            pool = Pool.of_texts(pool.texts.to_list())
+        elif pool.words.any():  # padding spoils a number, so numbers have none
+            pool = Pool(pool.texts.str.strip_chars())
+        return Pool(all_unguarded(pool.texts)) if has_apostrophes else pool
 
     pools = list({column.pool for column in columns})
     changed = dict(zip(pools, map_on_threads(trimmed, pools, sum(map(len, pools))), strict=True))

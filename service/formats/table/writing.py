@@ -21,9 +21,10 @@ def write_table(columns: Sequence[tuple[str, Any]], header: bool = True) -> byte
     output = io.BytesIO()
     if header:
         output.write(",".join([_written(name) for name, _ in columns]).encode() + b"\n")
-    frame = pl.DataFrame([_cells(str(position), values) for position, (_, values) in enumerate(columns)])
+    parts = [_cells(values) for _, values in columns]
+    frame = pl.DataFrame({str(position): cells for position, (cells, _) in enumerate(parts)})
     # Bare, a value such as 'x' would be read back as x in single quotes.
-    has_apostrophes = any(_has_final_apostrophe(values) for _, values in columns)
+    has_apostrophes = any(ends_so for _, ends_so in parts)
     frame.write_csv(
         output, include_header=False, quote_style="non_numeric" if has_apostrophes else "necessary"
     )
@@ -49,21 +50,13 @@ def _written(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-def _cells(name: str, values: Any) -> pl.Series:
+def _cells(values: Any) -> tuple[pl.Series, bool]:
+    """And whether any of them ends with an apostrophe."""
     if isinstance(values, np.ndarray):
-        return pl.Series(name, values, nan_to_null=True)
+        return pl.Series(values=values, nan_to_null=True), False
     if isinstance(values, pl.Series):
-        return all_guarded(values).alias(name)
-    # polars would write an empty text as a pair of quotes.
-    changes = {
-        text: written
-        for text in set(values)
-        if text is not None and (written := guarded(text) or None) != text
-    }
-    return pl.Series(name, list(map(changes.get, values, values)) if changes else values, dtype=pl.String)
-
-
-def _has_final_apostrophe(values: Any) -> bool:
-    if isinstance(values, pl.Series):
-        return values.str.ends_with("'").any()
-    return isinstance(values, list) and any(text.endswith("'") for text in set(filter(None, values)))
+        return all_guarded(values), values.str.ends_with("'").any()
+    # A list has few different texts. polars would write an empty one as a pair of quotes.
+    written = {text: guarded(text) for text in set(filter(None, values))}
+    cells = pl.Series(values=list(map(written.get, values)) if written else [], dtype=pl.String)
+    return cells if written else cells.clear(len(values)), any(text.endswith("'") for text in written)

@@ -1,0 +1,161 @@
+"""One upload's rows on their way into a classifier: checked, counted and hashed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from service.errors import InvalidModel, TooLarge
+from service.learning import fingerprint
+from service.learning.column_types import check_inferred_numbers, check_inferred_states
+from service.learning.plain_numbers import plainly, with_plain_numbers
+from service.learning.states import Assigned, assign_states, state_key
+from service.learning.tallies import Tally
+from service.limits import Limits
+from service.model.classifier import Classifier
+from service.model.classifier_attributes import (
+    Attribute,
+    CategoricalAttribute,
+    NumericAttribute,
+    TextAttribute,
+)
+from service.model.names import listed, quoted
+from service.model.probabilities import Floats
+from service.tables.table import Table
+
+MOST_CLASSES = 10_000
+MOST_WARNINGS = 30
+# Past this, a variance would not fit in a float.
+LARGEST_NUMBER = 1e150
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`rows` are the rows to store: as they were given, but with numbers in their plain spelling."""
+
+    model: Classifier
+    rows: Table
+    warnings: list[str]
+
+
+class Batch:
+    """Rows with no class are stored, but not learned from."""
+
+    def __init__(
+        self,
+        table: Table,
+        target: CategoricalAttribute,
+        case: str | None,
+        guessed: set[str],
+        *,
+        appending: bool,
+    ) -> None:
+        table = with_plain_numbers(table, [name for name in table.names if name in guessed])
+        self.table, self.case, self.appending = table, case, appending
+        self.warnings = list(table.warnings)
+        # The columns whose types no one has vouched for.
+        self.guessed = guessed
+        self._numbers: dict[str, Floats] = {}
+        self.classes = self._assign(target, table)
+        if len(self.classes.states) > MOST_CLASSES:
+            raise TooLarge(
+                f"The target {quoted(target.name)} has {len(self.classes.states):,} different values; the "
+                f"limit is {MOST_CLASSES:,} classes. Check that it is the right column."
+            )
+        unlabelled = np.flatnonzero(self.classes.codes < 0)
+        self._rows = np.flatnonzero(self.classes.codes >= 0) if len(unlabelled) else slice(None)
+        self.labelled = table.take(self._rows) if len(unlabelled) else table
+        if len(unlabelled):
+            self.warnings.append(
+                f"{len(unlabelled):,} {'row has' if len(unlabelled) == 1 else 'rows have'} no class in "
+                f"{quoted(target.name)} (first in {table.place(unlabelled[0])}): stored, but not learned "
+                "from."
+            )
+
+    def added_to(self, model: Classifier, limits: Limits) -> Trained:
+        counted = self.counted(model, limits)
+        self._check_guesses(model, counted)
+        cells = [self._cells(attribute) for attribute in model.attributes]
+        counted = replace(
+            counted, fingerprint=fingerprint.extended(model.fingerprint, cells, self.table.height)
+        )
+        plain = {name: plainly(self.table.columns[name], numbers) for name, numbers in self._numbers.items()}
+        warnings = self.warnings[:MOST_WARNINGS]
+        if len(self.warnings) > MOST_WARNINGS:
+            warnings.append(f"There are {len(self.warnings) - MOST_WARNINGS:,} more warnings.")
+        return Trained(counted, replace(self.table, columns={**self.table.columns, **plain}), warnings)
+
+    def counted(self, model: Classifier, limits: Limits) -> Classifier:
+        tally = Tally(self.classes.codes[self._rows], len(self.classes.states), limits)
+        attributes: list[Attribute] = []
+        for attribute in model.attributes:
+            match attribute:
+                case CategoricalAttribute(name) if name == model.target_name:
+                    attribute = tally.target(attribute, self.classes.states)
+                case CategoricalAttribute():
+                    attribute = tally.categorical(attribute, self._assign(attribute, self.labelled))
+                case NumericAttribute(name):
+                    self._numbers[name] = self._read_numbers(name)
+                    attribute = tally.numeric(attribute, self._numbers[name][self._rows])
+                case TextAttribute(name):
+                    attribute = tally.text(attribute, self.labelled.columns[name])
+            attributes.append(attribute)
+        return replace(model, attributes=tuple(attributes), row_count=model.row_count + self.table.height)
+
+    def _assign(self, attribute: CategoricalAttribute, table: Table) -> Assigned:
+        name, known, declared = attribute.name, attribute.values, attribute.states_declared
+        column = table.columns[name]
+        assigned = assign_states(table, name, known, case=self.case, declared=declared)
+        if declared and (new := assigned.states[len(known) :]):
+            found = (
+                f"In {table.place(column.first_row(new[0]) or 0)}, {quoted(name)} holds {quoted(new[0])}, "
+                f"which is not among its declared states, {listed(known)}."
+            )
+            if not self.appending:
+                raise InvalidModel(f"{found} Correct it, or add it to the states.", variable=name)
+            if attribute.prior is not None:
+                raise InvalidModel(
+                    f"{found} Correct it, or retrain with a prior that covers it.", variable=name
+                )
+            self.warnings.append(f"{found} The states now include {listed(new)}.")
+        return assigned
+
+    def _read_numbers(self, name: str) -> Floats:
+        numbers, bad = self.table.numbers(name)
+        fault = "not a number"
+        if not len(bad):
+            bad, fault = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER), f"larger than {LARGEST_NUMBER:g}"
+        if len(bad):
+            raise InvalidModel(
+                f"In {self.table.place(bad[0])}, the numeric column {quoted(name)} holds "
+                f"{quoted(self.table.columns[name][bad[0]])}, which is {fault}. Correct it, or leave it "
+                f"empty if it is missing, or {'retrain with' if self.appending else 'set'} "
+                f"categorical={name}.",
+                variable=name,
+            )
+        return numbers
+
+    def _check_guesses(self, before: Classifier, after: Classifier) -> None:
+        grown = [
+            new
+            for old, new in zip(before.attributes, after.attributes, strict=True)
+            if isinstance(old, CategoricalAttribute) and isinstance(new, CategoricalAttribute)
+            if new.name in self.guessed and len(new.values) > len(old.values)
+        ]
+        if grown:
+            self.warnings += check_inferred_states(grown, self.table, appending=self.appending)
+        for name, numbers in self._numbers.items():
+            if name in self.guessed:
+                self.warnings += check_inferred_numbers(name, numbers)
+        classes, rows = len(after.classes.states), int(after.class_counts.sum())
+        if not self.appending and classes > max(20, rows / 2):
+            self.warnings.append(
+                f"The target {quoted(after.target_name)} has {classes:,} classes in {rows:,} rows. Check "
+                "that it is the right column."
+            )
+
+    def _cells(self, attribute: Attribute) -> fingerprint.Cells:
+        if isinstance(attribute, NumericAttribute):
+            return self._numbers[attribute.name], None
+        values, codes = self.table.columns[attribute.name].distinct
+        is_categorical = isinstance(attribute, CategoricalAttribute)
+        return fingerprint.text_cells(map(state_key, values) if is_categorical else values, codes)

@@ -1,0 +1,113 @@
+"""Expectation maximisation: count each case as the current tables expect it to have been, and repeat."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from service.engine.budget import Budget
+from service.engine.compile import compile_model
+from service.engine.conditions import Cases, Conditions
+from service.engine.encoding import encode_cases
+from service.engine.factor_solver import FactorSolver
+from service.engine.graph import table_in
+from service.errors import ImpossibleEvidence
+from service.learning.entries import Entries
+from service.learning.observations import Observations
+from service.model.names import listed
+from service.model.probabilities import Floats
+from service.queries.conflicts import ConflictFinder
+
+# EM cannot move an entry off 0, so a start that the data contradicts is mixed with this much of uniform.
+SOFTENING = 0.01
+# Stop when fewer passes than this would fit in the time left.
+SPARE_PASSES = 3
+SPARE_SECONDS = 0.1
+
+
+@dataclass
+class Climb:
+    """One run from one start, with the objective after each step."""
+
+    values: Floats
+    objective: list[float] = field(default_factory=list)
+    log_likelihood: float = 0.0
+    converged: bool = False
+
+
+class Expectation:
+    """Passes over the cases. The network is compiled once, and each pass swaps in other numbers."""
+
+    def __init__(self, entries: Entries, observations: Observations, budget: Budget) -> None:
+        self.entries, self._observations = entries, observations
+        compiled = compile_model(entries.network_with(entries.uniform))
+        assert compiled.graph is not None
+        graph = self._graph = compiled.graph
+        self._solver = FactorSolver(compiled, budget, graph)
+        self._cases = Cases(Conditions(), observations.variables, observations.states)
+        self._encoded = encode_cases(graph, self._cases)
+        every_place = np.arange(len(graph.values))
+        self._places = np.concatenate(
+            [table_in(graph, each, every_place) for each in entries.learned], axis=None
+        )
+        self._seconds_for_a_pass = 0.0
+
+    def under(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each case's log probability, and each entry's expected count: itself times the slope by it."""
+        started, laid_out = time.monotonic(), self._graph.values.copy()
+        laid_out[self._places] = values
+        encoded = self._encoded._replace(graph=self._graph._replace(values=laid_out))
+        log_totals, gradient = self._solver.gradient(encoded, self._observations.copies)
+        self._seconds_for_a_pass = time.monotonic() - started
+        return log_totals, np.where(values > 0, gradient[self._places], 0.0) * values
+
+    def has_time_for(self, passes: int) -> bool:
+        return time.monotonic() + passes * self._seconds_for_a_pass + SPARE_SECONDS <= self._solver.deadline
+
+    def log_likelihood(self, log_totals: Floats) -> float:
+        if (impossible := np.flatnonzero(log_totals == -np.inf)).size:
+            raise self._contradiction(int(impossible[self._observations.lines[impossible].argmin()]))
+        return float(log_totals @ self._observations.copies)
+
+    def _contradiction(self, case: int) -> ImpossibleEvidence:
+        """Only a variable that is not learned can rule a case out, so it does so under uniform tables too."""
+        conditions = self._cases.case(case, self._solver.compiled.state_counts)
+        problem = ConflictFinder(self._solver).problem(conditions)
+        return ImpossibleEvidence(
+            f"In {self._observations.place(case)}, the values of {listed(problem.extra['conflict'])} "
+            "contradict a formula, gate or deterministic variable. Correct or remove that row.",
+            **problem.extra,
+        )
+
+
+def best_climb(
+    expectation: Expectation, starts: int, seed: int, most_steps: int, least_gain: float
+) -> tuple[Climb, int]:
+    """And how many were made. Each starts from the current tables, with uniform ones drawn at random."""
+    entries, random = expectation.entries, np.random.default_rng(seed)
+    is_drawn, best, made = entries.in_uniform_tables(), None, 0
+    while best is None or (made < starts and is_drawn.any() and expectation.has_time_for(SPARE_PASSES + 2)):
+        drawn = entries.rows_scaled(random.gamma(4.0, size=len(is_drawn)))
+        climb = _climb(expectation, np.where(is_drawn, drawn, entries.current), most_steps, least_gain)
+        best = climb if best is None or climb.objective[-1] > best.objective[-1] else best
+        made += 1
+    return best, made
+
+
+def _climb(expectation: Expectation, start: Floats, most_steps: int, least_gain: float) -> Climb:
+    entries, climb = expectation.entries, Climb(start)
+    log_totals, counts = expectation.under(start)
+    if log_totals.min() == -np.inf:
+        _, counts = expectation.under((1 - SOFTENING) * start + SOFTENING * entries.uniform)
+    while True:
+        climb.values = entries.maximised(counts)
+        log_totals, counts = expectation.under(climb.values)
+        climb.log_likelihood = expectation.log_likelihood(log_totals)
+        climb.objective.append(climb.log_likelihood + entries.log_prior(climb.values))
+        climb.converged = len(climb.objective) > 1 and bool(np.diff(climb.objective[-2:])[0] <= least_gain)
+        if (
+            climb.converged
+            or len(climb.objective) >= most_steps
+            or not expectation.has_time_for(SPARE_PASSES)
+        ):
+            return climb
