@@ -74,10 +74,14 @@ def _read_and_write(context, name, network, format_name):
     """In process on both sides, from a file and to a file."""
     path = context.scratch / f"{name}.{EXTENSIONS[format_name]}"
     size = path.write_bytes(write_model(network, format_name, LIMITS)[0])
-    writing, _ = median_of(lambda: _beside(path).write_bytes(write_model(network, format_name, LIMITS)[0]))
-    reading, again = median_of(lambda: _read(path.read_bytes()))
+    # A median of a few calls of under a millisecond is mostly noise.
+    repeats = 51 if size < PGMPY_BYTES else 5
+    writing, _ = median_of(
+        lambda: _beside(path).write_bytes(write_model(network, format_name, LIMITS)[0]), repeats
+    )
+    reading, again = median_of(lambda: _read(path.read_bytes()), repeats)
     assert again.parameters == network.parameters
-    peers = {"pyAgrum": in_child(_agrum_times, path)}
+    peers = {"pyAgrum": in_child(_agrum_times, path, repeats)}
     if size < PGMPY_BYTES:
         peers["pgmpy"] = in_child(_pgmpy_times, path, format_name)
     for side, (group, ours) in enumerate([("Read a file", reading), ("Write a file", writing)]):
@@ -90,11 +94,11 @@ def _beside(path):
     return path.with_stem(uuid4().hex)
 
 
-def _agrum_times(path):
+def _agrum_times(path, repeats):
     import pyagrum
 
-    reading, network = median_of(lambda: pyagrum.loadBN(str(path)), repeats=3)
-    return reading, median_of(lambda: pyagrum.saveBN(network, str(_beside(path))), repeats=3)[0]
+    reading, network = median_of(lambda: pyagrum.loadBN(str(path)), repeats)
+    return reading, median_of(lambda: pyagrum.saveBN(network, str(_beside(path))), repeats)[0]
 
 
 def _pgmpy_times(path, format_name):
