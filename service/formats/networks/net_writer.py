@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from service.formats.networks import writing
-from service.formats.networks.annotations import upside_down
+from service.formats.networks.annotations import Position, upside_down
 from service.limits import Limits
 from service.model.network import Network
 from service.model.probabilities import Floats
+from service.model.variable import Variable
 
 # Within what NumPy and orjson can nest. NET's brackets are only for the eye.
 DEEPEST = 32
@@ -21,17 +22,19 @@ def write(network: Network, limits: Limits) -> bytes:
     state_lists = {states: " ".join(map(writing.string, states)) for states in writing.state_lists(network)}
     positions = upside_down([variable.position for variable in network.variables])
     for variable, position in zip(network.variables, positions, strict=True):
-        place = "  position = ({} {});\n".format(*map(round, position)) if position else ""
-        parts.append(
-            f"\nnode {variable.name}\n{{\n  states = ({state_lists[variable.states]});\n"
-            f"{_string('label', variable.title)}{place}{_string('HR_Desc', variable.description)}}}\n"
-        )
-    sizes = [len(variable.states) for variable in network.variables]
+        about = _about(variable, position) if position or variable.title or variable.description else ""
+        parts.append(f"\nnode {variable.name}\n{{\n  states = ({state_lists[variable.states]});\n{about}}}\n")
+    size_of = [len(variable.states) for variable in network.variables].__getitem__
     for node, parents, table in zip(network.nodes, network.parent_positions, tables, strict=True):
         given = f" | {' '.join(node.parents)}" if parents else ""
-        data = "" if table is None else f"  data = {_nested(table, map(sizes.__getitem__, parents))};\n"
+        data = "" if table is None else f"  data = {_nested(table, map(size_of, parents))};\n"
         parts.append(f"\npotential ({node.variable.name}{given})\n{{\n{data}}}\n")
     return "".join(parts).encode()
+
+
+def _about(variable: Variable, position: Position | None) -> str:
+    place = "  position = ({} {});\n".format(*map(round, position)) if position else ""
+    return _string("label", variable.title) + place + _string("HR_Desc", variable.description)
 
 
 def _string(name: str, text: str | None) -> str:

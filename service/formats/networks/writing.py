@@ -1,6 +1,6 @@
 """What the writers share: full tables, exact numbers, and names that a format cannot hold."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 import orjson
@@ -20,27 +20,33 @@ ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 def full_tables(
     network: Network, limits: Limits, *, labelled: bool = False, compact: Collection[Node] = ()
 ) -> list[Floats | None]:
-    """Each node's rows, but for those that have none or are to stay `compact`.
+    """Each node's rows, but for those that have none or are to stay `compact`."""
+    gates = [node for node in network.nodes if type(node.distribution) is not Table]
+    expanded = [node for node in gates if node.distribution is not None and node not in compact]
+    _check_growth(network, expanded, labelled, limits)
+    tables = {node: network.table_of(node, limits) for node in expanded}
+    return [
+        node.distribution.rows if type(node.distribution) is Table else tables.get(node)
+        for node in network.nodes
+    ]
 
-    Gates and labels can make a file vastly larger than its model, so they are measured first.
-    """
+
+def _check_growth(network: Network, gates: Sequence[Node], labelled: bool, limits: Limits) -> None:
+    """Gates and labels can make a file vastly larger than its model, so they are measured first."""
     growth = 0
-    for node in network.nodes:
-        is_gate = type(node.distribution) is not Table
-        if (is_gate or labelled) and node.distribution is not None and node not in compact:
-            parents = network.parents_of(node)
-            label = sum([len(max(parent.states, key=len)) + 2 for parent in parents]) if labelled else 0
-            growth += combinations(parents) * (label + is_gate * BYTES_PER_NUMBER * len(node.variable.states))
+    for node in network.nodes if labelled else gates:
+        if node.distribution is None:
+            continue
+        parents = network.parents_of(node)
+        label = sum([len(max(parent.states, key=len)) + 2 for parent in parents]) if labelled else 0
+        numbers = 0 if isinstance(node.distribution, Table) else BYTES_PER_NUMBER * len(node.variable.states)
+        growth += combinations(parents) * (label + numbers)
         if growth > limits.body_bytes:
             raise TooLarge(
                 f"Written out in full, the table of {quoted(node.variable.name)} would take the file past "
                 f"the limit of {limits.body_bytes:,} bytes. Export as json, which keeps it compact.",
                 variable=node.variable.name,
             )
-    return [
-        None if node.distribution is None or node in compact else network.table_of(node, limits)
-        for node in network.nodes
-    ]
 
 
 def as_json(numbers: Floats) -> bytes:
