@@ -8,7 +8,7 @@ import polars as pl
 from service.errors import InvalidModel
 from service.formats.documents import values
 from service.formats.reading import CURL_HINT, Options, Upload
-from service.formats.table import Table, read_table, table_options, write_table
+from service.formats.table import read_table, table_options, write_table
 from service.learning.settings import CASES
 from service.learning.states import assign_states
 from service.learning.totals import TOTALS, margin_rows, without_totals
@@ -18,6 +18,7 @@ from service.model.names import folded, listed, quoted
 from service.model.probabilities import Floats, check_cell_count
 from service.model.variable import Variable
 from service.tables.column import Column
+from service.tables.table import Table
 
 WEIGHT_NAMES = ("probability", "count")
 

@@ -125,18 +125,6 @@ class _Scores:
         }
 
 
-def target_of(compiled: CompiledModel, name: str | None) -> Variable:
-    model = compiled.model
-    if name is not None:
-        return model.variables[compiled.index.position(name)]
-    if not isinstance(model, Classifier):
-        names = [variable.name for variable in model.variables]
-        raise InvalidRequest(
-            f"Only a classifier has a target of its own. Name one in 'target': {listed(names)}."
-        )
-    return model.target
-
-
 def evaluate(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> dict[str, Any]:
     """The table's columns are spelled as the model spells them, and the target is among them."""
     scores = _Scores(target, table, allow_new_classes=isinstance(compiled.model, Classifier))

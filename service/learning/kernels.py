@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.engine.kernels.jit import entry_point
+from service.model.classifier_attributes import Counts
 from service.model.probabilities import Floats
 from service.tables.kernels import CODE_TYPES, Codes
-
-Counts = NDArray[np.int64]
 
 MANTISSA_BITS, LIMB_BITS = 53, 18
 
@@ -22,7 +21,7 @@ def count_pairs(classes: NDArray[np.int32], codes: Codes, counts: Counts) -> Non
 
 @entry_point
 def count_entries(
-    states: NDArray[np.int32], family: Counts, sizes: Counts, copies: Floats, counts: Floats
+    states: NDArray[np.int32], family: np.ndarray, sizes: np.ndarray, copies: Floats, counts: Floats
 ) -> None:
     """Adds each case's copies to its entry in the table over `family`, which names rows of `states`."""
     entries = np.zeros(states.shape[1], np.int64)
@@ -35,7 +34,7 @@ def count_entries(
 
 
 @entry_point
-def add_limbs(shares: Floats, groups: Counts, sums: Counts) -> None:
+def add_limbs(shares: Floats, groups: np.ndarray, sums: Counts) -> None:
     """Adds to each group's sums a mantissa's three limbs, lowest first, then its square's five."""
     mask = (1 << LIMB_BITS) - 1
     for row in range(len(shares)):

@@ -50,21 +50,27 @@ class Classifier:
         return self.classes.counts[0]
 
     @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The target and the categorical attributes, in column order."""
+        return tuple(
+            Variable(attribute.name, attribute.states, case_matters=self.case == "keep")
+            for attribute in self._with_states
+        )
+
+    @cached_property
     def network(self) -> Network:
-        """The star over the target and the categorical attributes, in column order."""
-        nodes = []
-        for attribute in self.attributes:
-            if isinstance(attribute, CategoricalAttribute) and attribute.states:
-                variable = Variable(attribute.name, attribute.states, case_matters=self.case == "keep")
-                if attribute is self.classes:
-                    nodes.append(Node(variable, (), Table(attribute.likelihoods(0))))
-                else:
-                    nodes.append(Node(variable, (self.target_name,), Table(attribute.likelihoods(self.m))))
+        """The star around the target."""
+        nodes = (
+            Node(variable, (), Table(attribute.likelihoods(0)))
+            if attribute is self.classes
+            else Node(variable, (self.target_name,), Table(attribute.likelihoods(self.m)))
+            for variable, attribute in zip(self.variables, self._with_states, strict=True)
+        )
         return Network(tuple(nodes), self.title, self.description)
 
     @property
-    def variables(self) -> tuple[Variable, ...]:
-        return self.network.variables
+    def _with_states(self) -> list[CategoricalAttribute]:
+        return [each for each in self.attributes if isinstance(each, CategoricalAttribute) and each.states]
 
     @property
     def index(self) -> VariableIndex:

@@ -77,7 +77,7 @@ class CategoricalAttribute:
         prior = np.full(size, 1 / size) if self.prior is None else np.array(self.prior)
         weight = size if m is None else m
         totals = self.counts.sum(axis=1, keepdims=True)
-        rows = np.tile(prior, (len(totals), 1))
+        rows = np.full(self.counts.shape, prior)
         np.divide(self.counts + weight * prior, totals + float(weight), out=rows, where=totals > 0)
         rows.flags.writeable = False
         return rows

@@ -18,20 +18,22 @@ from service.queries.question import AboutMarginals, Answer, Column
 from service.queries.table_cases import solve_table
 
 if TYPE_CHECKING:
-    from service.formats.table import Table
+    from service.tables.table import Table
 
 # Probabilities this close differ only by rounding, so they tie.
 TIE = 1 - 1e-12
 
 
-def read_target(solver: Solver, request: Request) -> int:
-    model, name = solver.compiled.model, request.get("target")
-    if name is None and not isinstance(model, Classifier):
+def read_target(compiled: CompiledModel, name: str | None) -> int:
+    model = compiled.model
+    if name is not None:
+        return compiled.index.position(name)
+    if not isinstance(model, Classifier):
         names = [variable.name for variable in model.variables]
         raise InvalidRequest(
             f"Only a classifier has a target of its own. Name one in 'target': {listed(names)}."
         )
-    return solver.compiled.index.position(model.target_name if name is None else name)  # type: ignore[union-attr]
+    return compiled.index.position(model.target_name)
 
 
 def best_states(probabilities: Floats) -> np.ndarray:
@@ -52,7 +54,7 @@ def classify_table(
 class Classify(AboutMarginals):
     def __init__(self, solver: Solver, request: Request) -> None:
         super().__init__(solver, request)
-        self.target = self.unseen = read_target(solver, request)
+        self.target = self.unseen = read_target(solver.compiled, request.get("target"))
         self.name, self.states = solver.compiled.labels[self.target]
         self.targets, self.width = [self.target], len(self.states)
 

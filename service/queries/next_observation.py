@@ -21,7 +21,8 @@ BYTES_PER_PAIR = 48
 
 
 def next_observation(solver: Solver, request: Request) -> Answer:
-    compiled, stated, target = solver.compiled, read_conditions(solver, request), read_target(solver, request)
+    compiled, stated = solver.compiled, read_conditions(solver, request)
+    target = read_target(compiled, request.get("target"))
     if "candidates" in request:
         candidates = read_variables(solver, request["candidates"])
     else:

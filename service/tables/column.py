@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from service.tables.kernels import Codes, renumbered
 from service.tables.pool import Flags, Pool
+from service.tables.threads import unlocked_property
 
 # Sorting a row's code costs about as much as passing over this many texts of a pool.
 TEXTS_WORTH_A_ROW, TEXTS_WORTH_A_SORT = 30, 10_000
@@ -55,7 +55,7 @@ class Column:
         """The codes of the column's values, in order of first appearance."""
         return np.flatnonzero(~self.pool.missing) if self.is_whole_pool else self._renumbered[0]
 
-    @cached_property
+    @unlocked_property
     def _renumbered(self) -> tuple[np.ndarray, Codes]:
         missing = self.pool.missing
         if len(missing) <= TEXTS_WORTH_A_SORT + TEXTS_WORTH_A_ROW * len(self.codes):
@@ -65,7 +65,7 @@ class Column:
         used, positions = renumbered(codes.astype(np.int32), missing[own])
         return own[used], positions
 
-    @cached_property
+    @unlocked_property
     def distinct(self) -> tuple[list[str], Codes]:
         """The values in order of first appearance, and each row's position among them, or -1."""
         used, codes = self._renumbered

@@ -4,7 +4,7 @@ A polars expression takes about 0.1 ms however few the texts, so each answer is 
 """
 
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import reduce
 from operator import or_
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from service.model.missing import MISSING_AMONG_NUMBERS, MISSING_MARK
 from service.model.probabilities import Floats
+from service.tables.threads import unlocked_property
 
 Flags = NDArray[np.bool_]
 
@@ -46,7 +47,7 @@ class Pool:
             return self.texts.gather(codes).to_list()
         return list(map(self._listed.__getitem__, codes.tolist()))
 
-    @cached_property
+    @unlocked_property
     def _listed(self) -> list[str]:
         return self.texts.to_list()
 
@@ -67,45 +68,45 @@ class Pool:
             self._words_matching[pattern] = found
         return self._words_matching[pattern]
 
-    @cached_property
+    @unlocked_property
     def empty(self) -> Flags:
         return self.equal_to("")
 
-    @cached_property
+    @unlocked_property
     def missing(self) -> Flags:
         if len(self) > LISTED_WHOLE and not self._not_plain.any():
             return self._not_plain
         return self.empty | self.equal_to(MISSING_MARK)
 
-    @cached_property
+    @unlocked_property
     def plain_numbers(self) -> Floats:
         """NaN for all but finite numbers written as a program would write them."""
         return _as_floats(self.texts)
 
-    @cached_property
+    @unlocked_property
     def _not_plain(self) -> Flags:
         return np.isnan(self.plain_numbers)
 
-    @cached_property
+    @unlocked_property
     def words(self) -> Flags:
         """The texts that are neither missing nor plain numbers."""
         return self._not_plain & ~self.missing
 
-    @cached_property
+    @unlocked_property
     def missing_among_numbers(self) -> Flags:
         return self.missing | self.words_matching(_MISSING_WORD)
 
-    @cached_property
+    @unlocked_property
     def point_numbers(self) -> Floats:
         """The texts that are numbers if written as 1,234.5."""
         return self._numbers(".", ",")
 
-    @cached_property
+    @unlocked_property
     def comma_numbers(self) -> Floats:
         """The texts that are numbers if written as 1.234,5."""
         return self._numbers(",", ".")
 
-    @cached_property
+    @unlocked_property
     def any_numbers(self) -> Floats:
         """The texts that are numbers in some spelling. Where there is doubt, the mark is a decimal one."""
         if not self.words_matching(r"^[+\-−]?[.,]?[0-9]").any():
@@ -113,7 +114,7 @@ class Pool:
         typed = np.where(np.isnan(self.comma_numbers), self.point_numbers, self.comma_numbers)
         return np.where(self.words, typed, self.plain_numbers)
 
-    @cached_property
+    @unlocked_property
     def leading_zeros(self) -> Flags:
         # Just the texts that open with 00 to 09 sort into this range, and comparing is faster than a search.
         ranges = ((self.texts >= f"{sign}00") & (self.texts < f"{sign}0:") for sign in ("", "-", "+"))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -22,3 +22,14 @@ def map_on_threads(function: Callable[[Part], Result], parts: Iterable[Part], ce
         return list(map(function, parts))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, parts))
+
+
+class unlocked_property(Generic[Result]):
+    """A `cached_property` without the lock that, in Python 3.11, all of a class's instances take turns at."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, _owner: type | None = None) -> Result:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value

@@ -58,6 +58,8 @@ def test_rows_know_their_lines():
         ('a,b,c\n"1,1",2,3\n4,5\n6,7,8\n', "Line 3 has 2 cells"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
         ('a,b\n1,"2\n3,4\n5,6\n', "Line 2 opens a quote"),
+        ('a,b\n1,2\n3,"cut sho', "Line 3 opens a quote"),
+        ('a,b\n1,2\n3,"4\n', "Line 3 opens a quote"),
         ('a,b\n1,"2\n3,"4\n5,6\n', "Line 2 opens a quote"),
     ],
 )

@@ -11,7 +11,8 @@ from service.api.schemas import training as schemas
 from service.errors import InvalidRequest
 from service.formats.classifier.chunks import unpack
 from service.formats.classifier.more_rows import read_rows
-from service.learning.evaluation import cross_validate, evaluate, target_of
+from service.learning.evaluation import cross_validate, evaluate
+from service.queries.classify import read_target
 
 EVALUATE = schemas.EvaluateSchema()
 
@@ -26,7 +27,7 @@ def evaluate_model(ref: str) -> dict[str, Any]:
             "rows."
         )
     version, compiled = resolve(ref)
-    target = target_of(compiled, options.text("target") or body.get("target"))
+    target = compiled.variables[read_target(compiled, options.text("target") or body.get("target"))]
     if "folds" in body:
         model = as_classifier(version, compiled.model, "stored rows to fold; send labelled rows instead")
         options.refuse_unused()

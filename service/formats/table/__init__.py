@@ -2,6 +2,5 @@
 
 from service.formats.table.reading import read_table, table_options
 from service.formats.table.writing import write_table
-from service.tables.table import Table
 
-__all__ = ["Table", "read_table", "table_options", "write_table"]
+__all__ = ["read_table", "table_options", "write_table"]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from service.errors import MalformedBody
 from service.formats.table.layout import Layout, lines_of
@@ -24,7 +24,8 @@ def _checked_rows(data: bytes, layout: Layout) -> Iterator[list[str]]:
     source: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for text in islice(lines_of(data), layout.lines_before_rows, None):
+        # With one line more, a quote left open in the last runs on like any other.
+        for text in chain(islice(lines_of(data), layout.lines_before_rows, None), [""]):
             source.append(text)
             yield text
 
@@ -33,6 +34,8 @@ def _checked_rows(data: bytes, layout: Layout) -> Iterator[list[str]]:
     for cells in csv.reader(
         remembered(), delimiter=layout.separator, quotechar=layout.quote, skipinitialspace=True
     ):
+        if not source[0]:
+            return
         if len(source) > 1 and not closed.fullmatch("".join(source)):
             raise MalformedBody(
                 f"Line {line:,} opens a quote that is not closed at the end of its cell. Close it, or "

@@ -43,29 +43,28 @@ def _parse_if_regular(data: bytes, layout: Layout) -> list[Column] | None:
         return None
     if b"\r" in data and LONE_RETURN.search(data):
         return None
-    has_quotes = b'"' in data
-    if has_quotes and not _quotes_are_regular(data, separator):
+    if b'"' in data and not _quotes_are_regular(data, separator):
         return None
-    skipped = layout.lines_before_rows
     try:
-        columns = _parse(data, separator, skipped, _worth_pooling(data, layout, width))
+        columns = _parse(data, separator, layout.lines_before_rows, _worth_pooling(data, layout, width))
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         return None
     if not all(column.by_row(column.pool.empty).all() for column in columns[named:]):
         return None
-    if width > 1 and columns[-1].pool.empty.any() and columns[-1].by_row(columns[-1].pool.empty).any():
-        start = 0
-        for _ in range(skipped):
-            start = data.index(b"\n", start) + 1
-        separators = data.count(separator.encode(), start)
-        if has_quotes:
-            separators -= int(_occurrences(columns, re.escape(separator)).sum())
-        rows = len(columns[0])
-        if separators != (width - 1) * rows and (
-            has_quotes or separators != (width - 1) * (rows - _count_blank_lines(data, start))
-        ):
-            return None
-    return columns[:named]
+    return None if _may_have_short_rows(data, layout, columns) else columns[:named]
+
+
+def _may_have_short_rows(data: bytes, layout: Layout, columns: list[Column]) -> bool:
+    """A row that was padded ends in an empty cell, and leaves the file with too few separators."""
+    if len(columns) == 1 or not columns[-1].by_row(columns[-1].pool.empty).any():
+        return False
+    start, gaps, rows = 0, len(columns) - 1, len(columns[0])
+    for _ in range(layout.lines_before_rows):
+        start = data.index(b"\n", start) + 1
+    separators = data.count(layout.separator.encode(), start)
+    if b'"' in data:
+        return separators - int(_occurrences(columns, re.escape(layout.separator)).sum()) != gaps * rows
+    return separators != gaps * rows and separators != gaps * (rows - _count_blank_lines(data, start))
 
 
 def _quotes_are_regular(data: bytes, separator: str) -> bool:
@@ -123,7 +122,7 @@ def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
     total = np.zeros(len(columns[0]), dtype=np.int32)
     for column in columns:
         if found[column.pool].any():
-            total += found[column.pool].take(column.codes).astype(np.int32)
+            total += column.by_row(found[column.pool]).astype(np.int32)
     return total
 
 

@@ -58,5 +58,5 @@ def _cells(values: Any) -> tuple[pl.Series, bool]:
         return all_guarded(values), values.str.ends_with("'").any()
     # A list has few different texts. polars would write an empty one as a pair of quotes.
     written = {text: guarded(text) for text in set(filter(None, values))}
-    cells = pl.Series(values=list(map(written.get, values)) if written else [], dtype=pl.String)
-    return cells if written else cells.clear(len(values)), any(text.endswith("'") for text in written)
+    cells = list(map(written.get, values)) if written else [None] * len(values)
+    return pl.Series(values=cells, dtype=pl.String), any(text.endswith("'") for text in written)
