@@ -1,7 +1,13 @@
-"""Training, classifying, appending and evaluating over HTTP, beside pandas and scikit-learn in process."""
+"""Training, classifying, appending and evaluating over HTTP, beside pandas and scikit-learn in process.
+
+Words are timed against two peers: the usual pipeline with `OrdinalEncoder`, and the quicker one that lets
+pandas code them as it reads.
+"""
 
 import io
 import statistics
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import orjson
@@ -14,6 +20,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from benchmarks.harness import Row, median_of, median_over, timed
 
 PEER = "pandas + scikit-learn"
+CODES_PEER = "pandas' category codes + scikit-learn"
 ATTRIBUTES = 20
 TARGET = "?target=class"
 CLASSES = np.array(["high", "low", "middle"])
@@ -29,12 +36,15 @@ def run(context):
             server, "words", rows[:count], categorical_peer(), 4 if count == large else None
         )
         yield row
+        data = as_csv(rows[:count])
+        seconds, coded = median_of(partial(CodedPeer, data), 3)
+        yield beside_codes(row, seconds)
     yield train(server, "numbers", numeric_rows(rng, large // 5), GaussianNB(var_smoothing=0), None)[0]
     cases = categorical_rows(rng, large // 10)
     yield classify_one(server, pipeline, cases[: 20 if context.quick else 200])
     for count in (1000, len(cases)):
-        yield classify_file(server, pipeline, cases[:count], 3 if count == len(cases) else None)
-    yield evaluate_held_out(server, pipeline, cases)
+        yield from classify_file(server, pipeline, coded, cases[:count], 3 if count == len(cases) else None)
+    yield from evaluate_held_out(server, pipeline, coded, cases)
     for count in (1000, len(cases)):
         yield cross_validate(server, cases[:count])
     yield append(server, rows, cases)
@@ -63,6 +73,32 @@ def as_csv(frame):
 
 def categorical_peer():
     return make_pipeline(OrdinalEncoder(), CategoricalNB())
+
+
+class CodedPeer:
+    """Trains on a file's category codes, and reads later files with the same categories."""
+
+    def __init__(self, data):
+        frame = pd.read_csv(io.BytesIO(data), dtype="category")
+        self.types = frame.dtypes.to_dict()
+        codes = self._codes(frame)
+        self.model = CategoricalNB().fit(codes[:, :-1], codes[:, -1])
+
+    def read(self, data):
+        return self._codes(pd.read_csv(io.BytesIO(data), dtype=self.types))
+
+    def score(self, data):
+        codes = self.read(data)
+        return self.model.score(codes[:, :-1], codes[:, -1])
+
+    @staticmethod
+    def _codes(frame):
+        """Stored by column, which is how `CategoricalNB` goes through them."""
+        return np.array([column.cat.codes for _, column in frame.items()]).T
+
+
+def beside_codes(row, seconds):
+    return replace(row, case=f"{row.case}, against codes", peer=CODES_PEER, theirs=seconds)
 
 
 def read_labelled(data):
@@ -107,27 +143,34 @@ def classify_one(server, pipeline, rows):
     return Row("Classify", "one case", ours, "scikit-learn", theirs, 5)
 
 
-def classify_file(server, pipeline, rows, target):
+def classify_file(server, pipeline, coded, rows, target):
     data = as_csv(rows.drop(columns="class"))
-
-    def with_peer():
-        probabilities = pipeline.predict_proba(pd.read_csv(io.BytesIO(data)))
-        frame = pd.DataFrame(probabilities, columns=[f"class={name}" for name in CLASSES])
-        return as_csv(frame.assign(label=CLASSES[probabilities.argmax(axis=1)]))
-
     ours, answer = median_of(lambda: server.request("POST", "/v1/models/words/classify", data))
-    theirs, expected = median_of(with_peer, 3)
-    found, expected = (pd.read_csv(io.BytesIO(each)).filter(like="class=") for each in (answer, expected))
-    np.testing.assert_allclose(found[expected.columns], expected, rtol=0, atol=1e-9)
-    return Row("Classify", f"a CSV of {len(rows):,} rows", ours, PEER, theirs, target)
+
+    def peer_seconds(predict):
+        def as_answer():
+            probabilities = predict()
+            frame = pd.DataFrame(probabilities, columns=[f"class={name}" for name in CLASSES])
+            return as_csv(frame.assign(label=CLASSES[probabilities.argmax(axis=1)]))
+
+        seconds, theirs = median_of(as_answer, 3)
+        found, expected = (pd.read_csv(io.BytesIO(each)).filter(like="class=") for each in (answer, theirs))
+        np.testing.assert_allclose(found[expected.columns], expected, rtol=0, atol=1e-9)
+        return seconds
+
+    theirs = peer_seconds(lambda: pipeline.predict_proba(pd.read_csv(io.BytesIO(data))))
+    row = Row("Classify", f"a CSV of {len(rows):,} rows", ours, PEER, theirs, target)
+    return row, beside_codes(row, peer_seconds(lambda: coded.model.predict_proba(coded.read(data))))
 
 
-def evaluate_held_out(server, pipeline, rows):
+def evaluate_held_out(server, pipeline, coded, rows):
     data = as_csv(rows)
     ours, answer = median_of(lambda: server.request("POST", "/v1/models/words/evaluate", data))
     theirs, accuracy = median_of(lambda: pipeline.score(*read_labelled(data)), 3)
-    assert abs(orjson.loads(answer)["accuracy"] - accuracy) < 1e-9
-    return Row("Evaluate", f"{len(rows):,} held-out rows", ours, PEER, theirs)
+    quicker, same_accuracy = median_of(partial(coded.score, data), 3)
+    np.testing.assert_allclose([accuracy, same_accuracy], orjson.loads(answer)["accuracy"], rtol=0, atol=1e-9)
+    row = Row("Evaluate", f"{len(rows):,} held-out rows", ours, PEER, theirs)
+    return row, beside_codes(row, quicker)
 
 
 def cross_validate(server, rows):
