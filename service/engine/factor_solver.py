@@ -12,8 +12,8 @@ from service.engine.compile import CompiledModel
 from service.engine.conditions import Cases, Conditions
 from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_cases
 from service.engine.kernels.cases import solve_cases
-from service.engine.kernels.execution import add_gradient, read_marginals
 from service.engine.kernels.jit import Unchecked
+from service.engine.kernels.reading import add_gradient, read_marginals
 from service.engine.kernels.structures import GRADIENT, Graph, Tally
 from service.engine.propagation import Propagation
 from service.engine.solver import Explanation, OutOfTime, Positions, Solver
@@ -66,7 +66,7 @@ class FactorSolver(Solver):
             propagation = Propagation(self, encoded.case(row), (), GRADIENT)
             with propagation.run() as run:
                 if run:
-                    add_gradient(*run, float(copies[row]), tally.gradient)
+                    add_gradient(*run, 0, float(copies[row]), tally.gradient)
             log_totals[row] = propagation.log_total
         return log_totals + encoded.log_scale, tally.gradient
 
@@ -90,7 +90,7 @@ class FactorSolver(Solver):
                 if not run:
                     return
                 found = np.zeros(states[part.targets].sum())
-                read_marginals(*run, part.targets, found)
+                read_marginals(*run, 0, part.targets, found)
             del run  # or this workspace would outlive its reservation
             columns = [
                 starts[target] + state for target in part.targets.tolist() for state in range(states[target])

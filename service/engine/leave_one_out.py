@@ -12,7 +12,7 @@ import numpy as np
 from service.engine.conditions import Conditions
 from service.engine.encoding import Encoded, encode
 from service.engine.factor_solver import FactorSolver
-from service.engine.kernels.cases import PLANNING_PRODUCTS
+from service.engine.kernels.planning import PLANNING_PRODUCTS
 from service.engine.kernels.structures import GRADIENT, MARGINALS
 from service.engine.propagation import Propagation
 from service.engine.query_kernels.leaving_out import log_gains

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from service.engine.encoding import Encoded
-from service.engine.kernels.cases import LIGHT_PRODUCTS
 from service.engine.kernels.execution import run_plan
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.narrowing import narrow
-from service.engine.kernels.planning import make_plan
+from service.engine.kernels.planning import LIGHT_PRODUCTS, make_plan
 from service.engine.kernels.structures import GRADIENT, HOPELESS, MARGINALS, Domains, Graph, Plan
 from service.engine.solver import Positions, Solver
 from service.errors import TooComplex
@@ -53,7 +52,7 @@ class Propagation:
         self.products = self.nbytes = 0.0
         if self.domains.possible:
             search = 0.0 if hasty else LONGEST_SEARCH
-            self._plan = _make_plan.call(case.graph, self.domains, self.targets, goal, 1, search)
+            self._plan = _make_plan.call(case.graph, self.domains, self.targets, goal, 1.0, search)
             self.products = self._plan.totals["products"].item()
             self.nbytes = BYTES_PER_CELL * self._plan.totals["cells"].item()
         solver.check_time()
@@ -99,9 +98,9 @@ class Propagation:
         with nullcontext() if is_light else budget.heavy(int(self.nbytes)):
             # NumPy asks for huge pages, which makes a large workspace several times cheaper to touch.
             work = np.empty(cells)
-            log_weights, deadline = self._case.findings.log_weights[0], self._solver.deadline
+            findings, deadline = self._case.findings, self._solver.deadline
             self.log_total, in_logs = _run_plan.call(
-                graph, self.domains, self._plan, log_weights, work, in_logs, deadline
+                graph, self.domains, self._plan, findings, work, in_logs, deadline
             )
             self._solver.check_time()
             yield (

@@ -6,7 +6,7 @@ import numpy as np
 
 from service.engine.encoding import Encoded
 from service.engine.kernels.jit import Unchecked
-from service.engine.kernels.structures import MARGINALS, NONE, Domains, Graph
+from service.engine.kernels.structures import NONE, SAMPLES, Domains, Graph
 from service.engine.kernels.tracing import draw_samples
 from service.engine.propagation import Propagation, domains_of
 from service.engine.query_kernels.ancestral import draw_forward
@@ -24,7 +24,7 @@ _draw_samples, _draw_forward = Unchecked(draw_samples), Unchecked(draw_forward)
 def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Generator) -> np.ndarray:
     """The findings' ancestors come from the upward pass; the rest need only their own tables."""
     visible = solver.compiled.all_positions
-    propagation = Propagation(solver, case, (), MARGINALS)
+    propagation = Propagation(solver, case, (), SAMPLES)
     everything = domains_of(case, visible, drop_states=False).relevant
     # Parents first, as `everything` is.
     rest = everything[propagation.domains.variables["live"][everything] == 0]

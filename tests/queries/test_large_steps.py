@@ -50,3 +50,35 @@ def test_marginals_joints_and_maxima_match_einsum(service, seed):
     assert [row["probability"] for row in rows] == pytest.approx(expected(*kept), abs=1e-12)
     best = service.ask("most-probable", variables=names, top=3, **conditions)["explanations"]
     assert [each["probability"] for each in best] == pytest.approx(np.sort(expected(*kept))[:-4:-1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cases_that_share_a_plan_match_einsum(service, seed):
+    """More cases than lanes, in runs of unlike shape, some of them impossible and some all but."""
+    random = np.random.default_rng(seed)
+    sizes = random.permutation([2, 2, 3, 3, 4, 5, 7, 9, 12]).tolist()
+    document, operands = _dense_network(random, sizes)
+    joint = np.einsum(*operands, list(range(len(sizes))), optimize="greedy")
+    first, second, third, soft = random.permutation(len(sizes))[:4].tolist()
+    cases, expected = [], []
+    for count, observed in ((70, (first, second)), (3, (first,)), (21, (second, third, soft))):
+        for _ in range(count):
+            states = {variable: int(random.integers(sizes[variable])) for variable in observed}
+            weights = random.random(sizes[soft]) ** random.choice([1, 1, 1, 100])
+            findings = [weights, [soft]]
+            for variable, state in states.items():
+                findings += [np.arange(sizes[variable]) == state, [variable]]
+            kept = [np.einsum(joint, range(len(sizes)), *findings, [each], optimize=True) for each in (0, 8)]
+            expected.append(kept)
+            likelihood = {f"s{state}": weight for state, weight in enumerate(weights.tolist())}
+            evidence = {f"V{variable}": f"s{state}" for variable, state in states.items()}
+            cases.append({"evidence": evidence, "likelihood": {f"V{soft}": likelihood}})
+
+    results = service.store(document).ask("posterior", targets=["V0", "V8"], cases=cases)["results"]
+    for result, tables in zip(results, expected, strict=True):
+        if not tables[0].any():
+            assert result["error"]["code"] == "impossible_evidence"
+            continue
+        assert result["log_evidence_probability"] == pytest.approx(np.log(tables[0].sum()))
+        for shares, table in zip(result["posteriors"].values(), tables, strict=True):
+            assert list(shares.values()) == pytest.approx(table / table.sum(), abs=1e-12)

@@ -1,13 +1,19 @@
 """Adding tensors and steps to a plan, with its cost kept up to date."""
 
 from service.engine.kernels.jit import inlined, pasted
-from service.engine.kernels.structures import HOPELESS, NONE, Array, Plan
+from service.engine.kernels.structures import HOPELESS, NONE, Array, Plan, Record
 
 
 @pasted
 def axes_of(plan: Plan, tensor: int) -> Array:
     start = plan.tensors[tensor].axes_start
     return plan.axes[start : start + plan.tensors[tensor].rank]
+
+
+@inlined
+def place_of(tensor: Record, cell: int, lane: int) -> int:
+    """In the workspace. A tensor with one lane is the same in every case."""
+    return tensor.start + cell * tensor.lanes + (lane if tensor.lanes > 1 else 0)
 
 
 @inlined
@@ -26,6 +32,7 @@ def add_tensor(plan: Plan, axes_start: int, axes_end: int) -> int:
     tensor.axes_start, tensor.rank = axes_start, axes_end - axes_start
     tensor.cells, tensor.start = min(cells, HOPELESS), min(totals.cells, HOPELESS)
     tensor.table = tensor.next_in_bucket = tensor.consumer = tensor.outside = NONE
+    tensor.lanes = 1
     totals.cells += cells
     totals.tensors += 1
     return totals.tensors - 1

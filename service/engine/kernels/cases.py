@@ -1,20 +1,39 @@
 """Answers many cases, or one, in a single call."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from service.engine.kernels.execution import add_gradient, read_marginals, run
-from service.engine.kernels.jit import NO, entry_point, inlined, int64, now
-from service.engine.kernels.loops import new_scratch
+from service.engine.kernels.execution import run
+from service.engine.kernels.jit import NO, entry_point, inlined, int64, kernel, now, pasted
+from service.engine.kernels.loops import Scratch, new_scratch
 from service.engine.kernels.narrowing import narrow, observe
-from service.engine.kernels.planning import make_plan
-from service.engine.kernels.structures import GRADIENT, MARGINALS, NONE, Array, Findings, Graph, Tally
+from service.engine.kernels.planning import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.reading import add_gradient, read_marginals
+from service.engine.kernels.sharing import cost_alone, share_plan
+from service.engine.kernels.structures import (
+    GRADIENT,
+    MARGINALS,
+    NONE,
+    Array,
+    Domains,
+    Findings,
+    Graph,
+    Plan,
+    Tally,
+)
 
-# A case with more to do is left to the caller, who can search longer for a plan and wait for a turn.
-LIGHT_PRODUCTS = 3e7
 LIGHT_SEARCH = 1e6
-# Narrowing and planning take about as long as this many products for each table.
-PLANNING_PRODUCTS = 500.0
 FEWEST_SHARING = 4
+
+
+class Job(NamedTuple):
+    graph: Graph
+    targets: Array
+    tally: Tally
+    answers: Array
+    scratch: Scratch
+    deadline: float
 
 
 @entry_point
@@ -30,46 +49,63 @@ def solve_cases(
     for target in targets:
         width += graph.variables[target].states
     answers = np.zeros((len(findings.states), width))
-    scratch, work = new_scratch(graph.most_states), np.empty(0)
-    case, alike_until, may_share = int64(0), int64(0), False
-    while case < len(answers):
+    for case in range(len(answers)):
+        answers[case, 0] = np.nan
+    job = Job(graph, targets, tally, answers, new_scratch(graph.most_states), deadline)
+    alike_until, may_share = int64(0), False
+    for case in range(len(answers)):
         if case == alike_until:
-            alike_until = _end_of_alike(findings, case)
-            may_share = alike_until - case >= FEWEST_SHARING
+            alike_until, may_share = _end_of_alike(findings, case), True
+        if not np.isnan(answers[case, 0]):
+            continue
+        if case and now() > deadline:
+            break
         # A zero entry has a derivative too, so a gradient keeps every state.
         domains = narrow(graph, findings, case, targets, goal != GRADIENT)
         if not domains.possible:
             answers[case, 0] = -np.inf
-            case += 1
             continue
-        uses = int64(1)
-        plan = make_plan(graph, domains, targets, goal, uses, LIGHT_SEARCH)
-        if may_share:
-            # A plan that drops no states suits every case with the same variables observed.
-            may_share, alike = False, alike_until - case
-            wide_domains = narrow(graph, findings, case, targets, NO)
-            shared = make_plan(graph, wide_domains, targets, goal, alike, LIGHT_SEARCH)
-            own_cost = plan.totals[0].products + PLANNING_PRODUCTS * len(domains.relevant)
-            if shared.totals[0].products <= min(own_cost, LIGHT_PRODUCTS):
-                domains, plan, uses = wide_domains, shared, alike
+        plan = make_plan(graph, domains, targets, goal, 1.0, LIGHT_SEARCH)
+        if may_share and alike_until - case >= FEWEST_SHARING:
+            may_share, whole = False, narrow(graph, findings, case, targets, NO)
+            to_beat = cost_alone(graph, domains, plan)
+            shared = share_plan(graph, whole, targets, goal, alike_until - case, to_beat, most_cells)
+            if shared.totals[0].lanes > 1:
+                work = np.empty(int(shared.totals[0].cells))
+                _answer(job, whole, shared, _up_to(findings, alike_until), case, work)
         is_light = plan.totals[0].products <= LIGHT_PRODUCTS and plan.totals[0].cells <= most_cells
-        if is_light and len(work) < plan.totals[0].cells:
-            work = np.empty(int(plan.totals[0].cells))
-        for _ in range(uses):
-            answers[case, 0] = np.nan
-            if case and now() > deadline:
-                return answers
-            if is_light:
-                observe(graph, domains, findings, case)
-                log_weights = findings.log_weights[case]
-                log_total, in_logs = run(graph, domains, plan, log_weights, work, scratch, NO, deadline)
-                answers[case, 0] = log_total
-                if log_total > -np.inf and goal == GRADIENT:
-                    add_gradient(graph, domains, plan, work, in_logs, tally.copies[case], tally.gradient)
-                elif log_total > -np.inf:
-                    read_marginals(graph, domains, plan, work, in_logs, targets, answers[case, 1:])
-            case += 1
+        if is_light and np.isnan(answers[case, 0]):
+            _answer(job, domains, plan, _up_to(findings, case + 1), case, np.empty(int(plan.totals[0].cells)))
     return answers
+
+
+@pasted
+def _up_to(findings: Findings, end: int) -> Findings:
+    return Findings(findings.observed, findings.states[:end], findings.weighted, findings.log_weights[:end])
+
+
+@kernel
+def _answer(job: Job, domains: Domains, plan: Plan, findings: Findings, start: int, work: Array) -> None:
+    """The cases from `start` on. One whose lane underflows is left to be answered alone."""
+    graph, lanes = job.graph, plan.totals[0].lanes
+    for first in range(start, len(findings.states), lanes):
+        if first > start and now() > job.deadline:
+            return
+        observe(graph, domains, findings, first)
+        in_logs = run(graph, domains, plan, findings, first, work, job.scratch, NO, job.deadline)
+        for lane in range(min(lanes, len(findings.states) - first)):
+            case, log_total = first + lane, job.scratch.log_totals[lane]
+            if lanes == 1 or log_total > -np.inf:
+                job.answers[case, 0] = log_total
+            if not log_total > -np.inf:
+                continue
+            if lane:
+                observe(graph, domains, findings, case)
+            if len(job.tally.gradient):
+                copies = job.tally.copies[case]
+                add_gradient(graph, domains, plan, work, in_logs, lane, copies, job.tally.gradient)
+            else:
+                read_marginals(graph, domains, plan, work, in_logs, lane, job.targets, job.answers[case, 1:])
 
 
 @inlined

@@ -1,8 +1,8 @@
-"""Runs one step: out = left × right, summed over the axes that `out` lacks. All the arithmetic is here."""
+"""Runs one step: out = left × right, summed over the axes that `out` lacks."""
 
 import numpy as np
 
-from service.engine.kernels.jit import inlined, kernel, now
+from service.engine.kernels.jit import inlined, int64, kernel, now
 from service.engine.kernels.loops import (
     DOWN,
     KEPT,
@@ -26,14 +26,14 @@ PRODUCTS_BETWEEN_CLOCK_READS = 1 << 20
 @inlined
 def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: bool, deadline: float) -> bool:
     """False if the deadline passed first."""
-    left, right = step.left, step.right
-    if _is_product_of_vectors(plan, step):
-        _multiply_vectors(plan.tensors[step.out], plan.tensors[left], plan.tensors[right], work, in_logs)
+    left, right, out = step.left, step.right, plan.tensors[step.out]
+    if out.lanes == 1 and _is_product_of_vectors(plan, step):
+        _multiply_vectors(out, plan.tensors[left], plan.tensors[right], work, in_logs)
         return True
-    if plan.tensors[right].cells > plan.tensors[left].cells:
+    if _outranks(plan.tensors[right], plan.tensors[left]):
         left, right = right, left
     loops = scratch.loops[: list_loops(plan, step.out, left, right, scratch.loops)]
-    as_matrix = step.cells >= SMALLEST_MATRIX_STEP and not in_logs
+    as_matrix = step.cells >= SMALLEST_MATRIX_STEP and not in_logs and out.lanes == 1
     if as_matrix and right_is_wider(loops):
         left, right = right, left
         list_loops(plan, step.out, left, right, scratch.loops)
@@ -45,15 +45,17 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
     summed = summed[: list_offsets(loops, SUMMED, summed)]
     down = down[: list_offsets(loops, DOWN, down)]
 
-    out, corner = plan.tensors[step.out], scratch.offsets[OUTER, 0]
+    corner = scratch.offsets[OUTER, 0]
     corner.out, corner.left, corner.right = out.start, plan.tensors[left].start, plan.tensors[right].start
-    result = work[out.start : out.start + out.cells]
+    result = work[out.start : out.start + out.cells * out.lanes]
     for cell in range(len(result)):
         result[cell] = -np.inf if in_logs else 0.0
     products = 0
     while True:
         if as_matrix:
             matrix_tile(work, corner, kept, summed, down, scratch)
+        elif out.lanes > 1:
+            _lanes_tile(work, corner, kept, summed, int64(out.lanes), plan.tensors[right].lanes > 1)
         elif in_logs:
             _log_tile(work, corner, kept, summed, step.maximises)
         else:
@@ -65,6 +67,12 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
             products = 0
             if now() > deadline:
                 return False
+
+
+@inlined
+def _outranks(first: Record, second: Record) -> bool:
+    """The loops follow the layout of the larger tensor, or of the only one with lanes."""
+    return first.cells > second.cells if first.lanes == second.lanes else first.lanes > 1
 
 
 @inlined
@@ -96,6 +104,25 @@ def _plain_tile(work: Array, corner: Record, kept: Array, summed: Array) -> None
             left, right = left_start + term.left, right_start + term.right
             for cell in kept:
                 work[out_start + cell.out] += work[left + cell.left] * work[right + cell.right]
+
+
+@kernel
+def _lanes_tile(
+    work: Array, corner: Record, kept: Array, summed: Array, lanes: int, right_has_lanes: bool
+) -> None:
+    """`out` and `left` have lanes. Where `right` has none, its zeros are skipped."""
+    for cell in kept:
+        out = work[corner.out + cell.out :][:lanes]
+        for term in summed:
+            left = work[corner.left + cell.left + term.left :]
+            right = work[corner.right + cell.right + term.right :]
+            factor = right[0]
+            if right_has_lanes:
+                for lane in range(lanes):
+                    out[lane] += left[lane] * right[lane]
+            elif factor != 0:
+                for lane in range(lanes):
+                    out[lane] += left[lane] * factor
 
 
 @kernel

@@ -5,9 +5,9 @@ by that tensor. If out = left × right, then left's outside is out's outside × 
 zeros need no care. Only the outsides that an answer needs are planned.
 """
 
-from service.engine.kernels.building import add_axis, add_step, add_tensor, axes_of
+from service.engine.kernels.building import add_step, add_tensor, axes_of
 from service.engine.kernels.jit import inlined, kernel
-from service.engine.kernels.structures import GRADIENT, NONE, UNIT, Array, Plan
+from service.engine.kernels.structures import GRADIENT, NONE, UNIT, Array, Plan, Record
 
 WANTED = -2
 
@@ -20,15 +20,15 @@ def add_downward_steps(plan: Plan, targets: Array, goal: int, tables: int) -> No
     for target in targets:
         if plan.variables[target].size > 1:
             plan.tensors[_holder_at_removal(plan, target, tables)].outside = WANTED
-    _add_outsides(plan)
-    _choose_sources(plan)
-    for target in targets:
-        axis = plan.variables[target]
-        if axis.size > 1 and axis.marginal == NONE:
-            add_axis(plan, target)
-            axis.marginal = add_tensor(plan, plan.totals[0].axes - 1, plan.totals[0].axes)
-            source = plan.tensors[axis.source]
-            add_step(plan, axis.marginal, axis.source, source.outside, float(source.cells))
+            plan.variables[target].marginal = WANTED
+    _want_outsides_above(plan)
+    # Each marginal is taken as soon as it can be, so that its tensors are still in the cache, and can go.
+    for index in range(plan.totals[0].upward_steps - 1, -1, -1):
+        step = plan.steps[index]
+        for tensor, sibling in ((step.left, step.right), (step.right, step.left)):
+            if tensor != UNIT and plan.tensors[tensor].outside == WANTED:
+                _add_outside(plan, tensor, sibling, step)
+                _add_marginals(plan, tensor)
 
 
 @inlined
@@ -45,31 +45,36 @@ def _holder_at_removal(plan: Plan, variable: int, tables: int) -> int:
 
 
 @inlined
-def _add_outsides(plan: Plan) -> None:
-    count = plan.totals[0].upward_tensors
-    for index in range(1, count):
-        tensor = plan.tensors[index]
-        if tensor.outside == WANTED and tensor.consumer != NONE:
-            plan.tensors[plan.steps[tensor.consumer].out].outside = WANTED
-    for index in range(count - 1, 0, -1):
+def _want_outsides_above(plan: Plan) -> None:
+    """Also picks each marginal's source. Any tensor times its outside is the joint of its axes, so the
+    smallest will do.
+    """
+    for index in range(1, plan.totals[0].upward_tensors):
         tensor = plan.tensors[index]
         if tensor.outside != WANTED:
             continue
         if tensor.consumer == NONE:
             tensor.outside = UNIT
-            continue
-        step = plan.steps[tensor.consumer]
-        sibling = step.right if step.left == index else step.left
-        tensor.outside = add_tensor(plan, tensor.axes_start, tensor.axes_start + tensor.rank)
-        add_step(plan, tensor.outside, plan.tensors[step.out].outside, sibling, step.cells)
+        else:
+            plan.tensors[plan.steps[tensor.consumer].out].outside = WANTED
+        for variable in axes_of(plan, index):
+            axis = plan.variables[variable]
+            if axis.source == NONE or tensor.cells < plan.tensors[axis.source].cells:
+                axis.source = index
 
 
 @inlined
-def _choose_sources(plan: Plan) -> None:
-    """Any tensor times its outside is the joint of its axes, so the smallest will do."""
-    for index in range(1, plan.totals[0].upward_tensors):
-        if plan.tensors[index].outside != NONE:
-            for variable in axes_of(plan, index):
-                axis = plan.variables[variable]
-                if axis.source == NONE or plan.tensors[index].cells < plan.tensors[axis.source].cells:
-                    axis.source = index
+def _add_outside(plan: Plan, index: int, sibling: int, step: Record) -> None:
+    tensor = plan.tensors[index]
+    tensor.outside = add_tensor(plan, tensor.axes_start, tensor.axes_start + tensor.rank)
+    add_step(plan, tensor.outside, plan.tensors[step.out].outside, sibling, step.cells)
+
+
+@inlined
+def _add_marginals(plan: Plan, source: int) -> None:
+    tensor = plan.tensors[source]
+    for place in range(tensor.axes_start, tensor.axes_start + tensor.rank):
+        axis = plan.variables[plan.axes[place]]
+        if axis.source == source and axis.marginal == WANTED:
+            axis.marginal = add_tensor(plan, place, place + 1)
+            add_step(plan, axis.marginal, source, tensor.outside, float(tensor.cells))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.engine.kernels.building import axes_of
-from service.engine.kernels.jit import allocating, inlined
+from service.engine.kernels.jit import allocating, inlined, int64
 from service.engine.kernels.structures import MOST_RANK, Array, Plan, Record, record
 
 # One axis of a step: its size, and how far each tensor's position moves with it.
@@ -25,6 +25,7 @@ LONGEST_SIDE = 2048
 PLAIN_TILE_CELLS = 128
 MATRIX_GOOD_WIDTH, MATRIX_MOST_WIDTH, MATRIX_MOST_DEPTH = 96, 512, 128
 SMALLEST_MATRIX_STEP = 512
+MOST_LANES = 64
 
 
 class Scratch(NamedTuple):
@@ -33,6 +34,8 @@ class Scratch(NamedTuple):
     panel: Array  # a matrix tile's part of `left`, made contiguous
     line: Array  # one line of its result
     terms: Array  # what that line adds up
+    shifts: Array  # for each lane, how far its entries in a table lie from the first lane's
+    log_totals: Array  # for each lane
 
 
 @allocating
@@ -43,6 +46,8 @@ def new_scratch(most_states: int) -> Scratch:
         np.empty(MATRIX_MOST_DEPTH * MATRIX_MOST_WIDTH, np.float64),
         np.empty(MATRIX_MOST_WIDTH, np.float64),
         np.empty(MATRIX_MOST_DEPTH, TERM),
+        np.empty(MOST_LANES, np.int64),
+        np.empty(MOST_LANES, np.float64),
     )
 
 
@@ -51,7 +56,8 @@ def list_loops(plan: Plan, out: int, left: int, right: int, loops: Array) -> int
     """One loop for each axis of the step, starting with the fastest axis of `left`."""
     count = 0
     for role in range(3):
-        axes, stride, known = axes_of(plan, (left, right, out)[role]), 1, count
+        tensor = (left, right, out)[role]
+        axes, stride, known = axes_of(plan, tensor), int64(plan.tensors[tensor].lanes), count
         for place in range(len(axes) - 1, -1, -1):
             found = 0
             while found < known and loops[found].variable != axes[place]:

@@ -61,7 +61,8 @@ def _keep(graph: Graph, domains: Domains, start: int, stack: Array, kept: int) -
                 stack[depth] = parent
                 depth += 1
             continue
-        domain.live, domain.weights_start, domain.revised_at = variable.states, NONE, NONE
+        domain.live = variable.states
+        domain.column = domain.weights_start = domain.revised_at = NONE
         for state in range(variable.states):
             domains.live_states[variable.first_slot + state] = state
         domains.relevant[kept] = position
@@ -75,7 +76,7 @@ def observe(graph: Graph, domains: Domains, findings: Findings, case: int) -> No
     for column in range(len(findings.observed)):
         variable, state = findings.observed[column], findings.states[case, column]
         if state != NONE:
-            domains.variables[variable].live = 1
+            domains.variables[variable].live, domains.variables[variable].column = 1, column
             domains.live_states[graph.variables[variable].first_slot] = state
 
 

@@ -6,12 +6,11 @@ from service.engine.kernels.building import add_axis, add_tensor
 from service.engine.kernels.downward import add_downward_steps
 from service.engine.kernels.jit import entry_point, kernel
 from service.engine.kernels.ordering import choose_order
+from service.engine.kernels.packing import pack
 from service.engine.kernels.structures import (
     AXIS,
     GRADIENT,
-    JOINT,
     MARGINALS,
-    MAXIMUM,
     MOST_RANK,
     NONE,
     STEP,
@@ -24,12 +23,19 @@ from service.engine.kernels.structures import (
 )
 from service.engine.kernels.upward import add_upward_steps
 
+# A case with more to do is heavy: it gets a longer search for its plan, and waits for a turn.
+LIGHT_PRODUCTS = 3e7
+# Narrowing and planning take about as long as this many products for each table.
+PLANNING_PRODUCTS = 500.0
+# For each tensor, on average. Below it, packing takes longer than it saves.
+FEWEST_CELLS_PACKED = 200
+
 
 @entry_point
 def make_plan(
-    graph: Graph, domains: Domains, targets: Array, goal: int, uses: int, longest_search: float
+    graph: Graph, domains: Domains, targets: Array, goal: int, uses: float, longest_search: float
 ) -> Plan:
-    """`uses` is how many cases will share it. `longest_search` is in products; 0 tries one order."""
+    """Its cost will be paid `uses` times over. `longest_search` is in products; 0 tries one order."""
     tables = len(domains.relevant)
     # Each upward step merges two tensors or removes a variable. Each tensor has at most one outside.
     upward_steps = 2 * tables
@@ -37,11 +43,12 @@ def make_plan(
     plan = Plan(
         np.empty(len(graph.variables), AXIS),
         np.empty(1 + tables + steps, TENSOR),
-        np.empty(len(graph.scopes) + (upward_steps + 2) * min(tables, MOST_RANK) + len(targets), np.int32),
+        np.empty(len(graph.scopes) + (upward_steps + 2) * min(tables, MOST_RANK), np.int32),
         np.empty(steps, STEP),
         np.zeros(1, TOTALS),
     )
     totals = plan.totals[0]
+    totals.lanes = 1
     free = np.empty(tables, np.int64)
     free = free[: _add_tables(plan, graph, domains, free)]
     # A lone target that goes last needs no pass down.
@@ -57,8 +64,10 @@ def make_plan(
         plan, order, goal, np.empty(len(order) + 1, np.int64), np.empty(2 * tables + 1, np.int64)
     )
     totals.upward_tensors, totals.upward_steps = totals.tensors, totals.steps
-    if goal != JOINT and goal != MAXIMUM and totals.products < np.inf:
+    if goal in (MARGINALS, GRADIENT) and totals.products < np.inf:
         add_downward_steps(plan, targets, goal, tables)
+        if goal == MARGINALS and totals.cells > FEWEST_CELLS_PACKED * totals.tensors:
+            pack(plan, goal)
     return plan
 
 

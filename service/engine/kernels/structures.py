@@ -54,9 +54,11 @@ MARGINALS = 0  # of each target
 JOINT = 1  # of the targets together
 MAXIMUM = 2  # over the targets, with the rest summed out; the total is then that maximum
 GRADIENT = 3  # of the log total, by every table entry
+SAMPLES = 4  # the upward pass alone, with every tensor kept for drawing from
 
 DOMAIN = record(
     live=np.int32,  # how many states are still possible; 0 if the variable plays no part
+    column=np.int32,  # in `Findings.states`, or NONE
     weights_start=np.int32,  # in a row of `Findings.log_weights`, or NONE
     parents_seen=np.int32,
     changed_at=np.int32,
@@ -74,12 +76,15 @@ class Domains(NamedTuple):
     possible: bool
 
 
-# A dense array in the workspace, over the live states of its axes, last axis fastest.
+# A dense array in the workspace, over the live states of its axes, last axis fastest. Where cases share a
+# plan, each cell of a tensor that differs between them is a run of numbers: a lane for each case.
 TENSOR = record(
     axes_start=np.int64,  # in `Plan.axes`
     rank=np.int64,
     cells=np.int64,
     start=np.int64,  # in the workspace
+    lanes=np.int32,
+    last_read=np.int32,  # a step; set only in a packed plan
     table=np.int32,  # the variable whose table this is, or NONE
     next_in_bucket=np.int32,
     consumer=np.int32,  # the upward step that reads it; NONE for a root
@@ -116,6 +121,7 @@ TOTALS = record(
     steps=np.int64,
     upward_tensors=np.int64,
     upward_steps=np.int64,
+    lanes=np.int64,  # how many cases one run answers
     cells=np.float64,  # of workspace
     products=np.float64,  # infinite when planning gave up
 )
