@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from service.engine.kernels.jit import inlined, int64, kernel, now
+from service.engine.kernels.building import axes_of
+from service.engine.kernels.jit import inlined, int64, now
 from service.engine.kernels.loops import (
     DOWN,
     KEPT,
@@ -19,6 +20,7 @@ from service.engine.kernels.loops import (
 )
 from service.engine.kernels.matrix import matrix_tile
 from service.engine.kernels.structures import Array, Plan, Record
+from service.engine.kernels.tiles import lanes_tile, log_tile, plain_tile
 
 PRODUCTS_BETWEEN_CLOCK_READS = 1 << 20
 
@@ -27,11 +29,10 @@ PRODUCTS_BETWEEN_CLOCK_READS = 1 << 20
 def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: bool, deadline: float) -> bool:
     """False if the deadline passed first."""
     left, right, out = step.left, step.right, plan.tensors[step.out]
-    if out.lanes == 1 and _is_product_of_vectors(plan, step):
-        _multiply_vectors(out, plan.tensors[left], plan.tensors[right], work, in_logs)
-        return True
     if _outranks(plan.tensors[right], plan.tensors[left]):
         left, right = right, left
+    if step.cells < SMALLEST_MATRIX_STEP and _multiply_by_vector(plan, step.out, left, right, work, in_logs):
+        return True
     loops = scratch.loops[: list_loops(plan, step.out, left, right, scratch.loops)]
     as_matrix = step.cells >= SMALLEST_MATRIX_STEP and not in_logs and out.lanes == 1
     if as_matrix and right_is_wider(loops):
@@ -55,11 +56,11 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
         if as_matrix:
             matrix_tile(work, corner, kept, summed, down, scratch)
         elif out.lanes > 1:
-            _lanes_tile(work, corner, kept, summed, int64(out.lanes), plan.tensors[right].lanes > 1)
+            lanes_tile(work, corner, kept, summed, int64(out.lanes), plan.tensors[right].lanes > 1)
         elif in_logs:
-            _log_tile(work, corner, kept, summed, step.maximises)
+            log_tile(work, corner, kept, summed, step.maximises)
         else:
-            _plain_tile(work, corner, kept, summed)
+            plain_tile(work, corner, kept, summed)
         if not advance(loops, corner):
             return True
         products += len(kept) * len(summed) * len(down)
@@ -76,66 +77,36 @@ def _outranks(first: Record, second: Record) -> bool:
 
 
 @inlined
-def _is_product_of_vectors(plan: Plan, step: Record) -> bool:
-    """Each observed child of a variable makes such a step, and it is too small to be worth laying out."""
-    out, left, right = plan.tensors[step.out], plan.tensors[step.left], plan.tensors[step.right]
-    return out.rank == left.rank == right.rank == 1 and step.cells == out.cells
-
-
-@inlined
-def _multiply_vectors(out: Record, left: Record, right: Record, work: Array, in_logs: bool) -> None:
-    for cell in range(out.cells):
-        first, second = work[np.uint64(left.start + cell)], work[np.uint64(right.start + cell)]
-        work[np.uint64(out.start + cell)] = first + second if in_logs else first * second
-
-
-@inlined
-def _plain_tile(work: Array, corner: Record, kept: Array, summed: Array) -> None:
-    """The longer side goes innermost."""
-    out_start, left_start, right_start = corner.out, corner.left, corner.right
-    if len(summed) >= len(kept):
-        for cell in kept:
-            left, right, total = left_start + cell.left, right_start + cell.right, 0.0
-            for term in summed:
-                total += work[left + term.left] * work[right + term.right]
-            work[out_start + cell.out] += total
-    else:
-        for term in summed:
-            left, right = left_start + term.left, right_start + term.right
-            for cell in kept:
-                work[out_start + cell.out] += work[left + cell.left] * work[right + cell.right]
-
-
-@kernel
-def _lanes_tile(
-    work: Array, corner: Record, kept: Array, summed: Array, lanes: int, right_has_lanes: bool
-) -> None:
-    """`out` and `left` have lanes. Where `right` has none, its zeros are skipped."""
-    for cell in kept:
-        out = work[corner.out + cell.out :][:lanes]
-        for term in summed:
-            left = work[corner.left + cell.left + term.left :]
-            right = work[corner.right + cell.right + term.right :]
-            factor = right[0]
-            if right_has_lanes:
-                for lane in range(lanes):
-                    out[lane] += left[lane] * right[lane]
-            elif factor != 0:
-                for lane in range(lanes):
-                    out[lane] += left[lane] * factor
-
-
-@kernel
-def _log_tile(work: Array, corner: Record, kept: Array, summed: Array, maximises: bool) -> None:
-    """The same sum, or a maximum, of numbers held as logarithms."""
-    for cell in kept:
-        out, left, right = corner.out + cell.out, corner.left + cell.left, corner.right + cell.right
-        earlier = peak = work[out]
-        for term in summed:
-            peak = max(peak, work[left + term.left] + work[right + term.right])
-        if not maximises and peak > -np.inf and (len(summed) > 1 or earlier > -np.inf):
-            total = np.exp(earlier - peak) if earlier > -np.inf else 0.0
-            for term in summed:
-                total += np.exp(work[left + term.left] + work[right + term.right] - peak)
-            peak += np.log(total)
-        work[out] = peak
+def _multiply_by_vector(
+    plan: Plan, result: int, tensor: int, vector: int, work: Array, in_logs: bool
+) -> bool:
+    """Half of all steps weigh a tensor along one axis, and perhaps sum over it. Most are too small to be
+    worth laying out. False if this is not such a step.
+    """
+    out, left, right = plan.tensors[result], plan.tensors[tensor], plan.tensors[vector]
+    sums = out.rank < left.rank
+    if right.rank != 1 or out.lanes > 1 or out.rank + sums != left.rank or (sums and in_logs):
+        return False
+    axis, out_place, run = plan.axes[right.axes_start], out.axes_start, 0
+    for variable in axes_of(plan, tensor):
+        if variable != axis or not sums:
+            if out_place == out.axes_start + out.rank or plan.axes[out_place] != variable:
+                return False
+            out_place += 1
+        run = 1 if variable == axis else run * plan.variables[variable].size
+    if not run:
+        return False
+    # `run` neighbouring cells of the tensor share one state of the axis.
+    source, block, block_length = np.uint64(left.start), out.start, run * (1 if sums else right.cells)
+    while block < out.start + out.cells:
+        for state in range(right.cells):
+            factor, target = (
+                work[np.uint64(right.start + state)],
+                np.uint64(block + (0 if sums else state * run)),
+            )
+            for step in range(np.uint64(run)):
+                product = work[source + step] + factor if in_logs else work[source + step] * factor
+                work[target + step] = work[target + step] + product if sums and state else product
+            source += np.uint64(run)
+        block += block_length
+    return True

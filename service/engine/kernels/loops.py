@@ -21,9 +21,11 @@ TERM = record(factor=np.float64, row=np.int64)
 KEPT, SUMMED, DOWN, OUTER = 0, 1, 2, 3
 
 LONGEST_SIDE = 2048
+MOST_DEPTH = 128  # of the summed side, unless one axis alone is longer
 # Enough cells to hide the cost of moving from one tile to the next, and few enough to list quickly.
-PLAIN_TILE_CELLS = 128
-MATRIX_GOOD_WIDTH, MATRIX_MOST_WIDTH, MATRIX_MOST_DEPTH = 96, 512, 128
+PLAIN_TILE_CELLS = 256
+CACHE_LINE = 8  # numbers
+MATRIX_GOOD_WIDTH, MATRIX_MOST_WIDTH = 96, 512
 SMALLEST_MATRIX_STEP = 512
 MOST_LANES = 64
 
@@ -43,9 +45,9 @@ def new_scratch(most_states: int) -> Scratch:
     return Scratch(
         np.empty(MOST_RANK + 1, LOOP),
         np.empty((4, max(LONGEST_SIDE, most_states)), OFFSET),
-        np.empty(MATRIX_MOST_DEPTH * MATRIX_MOST_WIDTH, np.float64),
+        np.empty(MOST_DEPTH * MATRIX_MOST_WIDTH, np.float64),
         np.empty(MATRIX_MOST_WIDTH, np.float64),
-        np.empty(MATRIX_MOST_DEPTH, TERM),
+        np.empty(MOST_DEPTH, TERM),
         np.empty(MOST_LANES, np.int64),
         np.empty(MOST_LANES, np.float64),
     )
@@ -95,28 +97,32 @@ def choose_matrix_tile(loops: Array) -> bool:
     for loop in loops:
         loop.side = OUTER
         if not loop.out:
-            if depth * loop.size <= MATRIX_MOST_DEPTH:
+            if depth * loop.size <= MOST_DEPTH:
                 loop.side, depth = SUMMED, depth * loop.size
         elif not loop.right:
             if width < MATRIX_GOOD_WIDTH and width * loop.size <= MATRIX_MOST_WIDTH:
                 loop.side, width = KEPT, width * loop.size
         elif not loop.left and height * loop.size <= LONGEST_SIDE:
             loop.side, height = DOWN, height * loop.size
-    # Against one plain product: copying in, copying out, starting a line, and the vectorised product itself.
-    return 0.6 / height + 0.8 / depth + 4 / width + 0.15 < 1
+    # For each product: copying in, copying out, starting a line and the arithmetic, against a plain tile.
+    return 0.6 / height + 0.8 / depth + 4 / width + 0.15 < 0.85
 
 
 @inlined
 def choose_plain_tile(loops: Array) -> None:
+    """Sums go inside, so that each result is written once. So does any axis along which some tensor moves by
+    less than a cache line, so that each line is fetched once.
+    """
     kept = summed = 1
     for loop in loops:
-        length = kept if loop.out else summed
-        if kept * summed >= PLAIN_TILE_CELLS or (length > 1 and length * loop.size > LONGEST_SIDE):
-            loop.side = OUTER
-        elif loop.out:
-            loop.side, kept = KEPT, kept * loop.size
-        else:
+        loop.side = OUTER
+        if not loop.out and (summed == 1 or summed * loop.size <= MOST_DEPTH):
             loop.side, summed = SUMMED, summed * loop.size
+    for loop in loops:
+        is_close = loop.out < CACHE_LINE or 0 < loop.left < CACHE_LINE or 0 < loop.right < CACHE_LINE
+        fits = kept == 1 or kept * loop.size <= LONGEST_SIDE
+        if loop.out and fits and (is_close or kept * summed < PLAIN_TILE_CELLS):
+            loop.side, kept = KEPT, kept * loop.size
 
 
 @inlined
