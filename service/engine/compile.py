@@ -60,8 +60,10 @@ class CompiledModel:
     @cached_property
     def exact_states(self) -> dict[str, tuple[int, dict[str, int]]]:
         """Each variable's position and its states' positions, for names spelled just as the model's are."""
+        # Variables with the same states share an index, so that a long list of evidence stays in the cache.
+        alike = {variable.states: variable for variable in self.variables}
         return {
-            variable.name: (position, variable.state_index.exact)
+            variable.name: (position, alike[variable.states].state_index.exact)
             for position, variable in enumerate(self.variables)
         }
 
@@ -76,7 +78,7 @@ class CompiledModel:
     def nbytes(self) -> int:
         names = sum(BYTES_PER_VARIABLE + BYTES_PER_STATE * len(each.states) for each in self.variables)
         # The graph's numbers are a copy of the model's.
-        numbers = 2 * self.graph.values.nbytes + self.graph.spans.nbytes if self.graph else 0
+        numbers = 2 * self.graph.values.nbytes + self.graph.supports.nbytes if self.graph else 0
         if isinstance(self.model, JointTable) and self.model.assignments is not None:
             numbers += self.model.assignments.nbytes + self.model.probabilities.nbytes
         if isinstance(self.model, Classifier):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.engine.kernels.jit import Unchecked
-from service.engine.kernels.structures import SPAN, VARIABLE, Graph
+from service.engine.kernels.structures import VARIABLE, Graph
 from service.engine.query_kernels.packing import NEW_TABLE, extended
 from service.model.probabilities import Floats
 
-EMPTY = Graph(np.empty(0, VARIABLE), np.empty(0, np.int64), np.empty(0), np.empty(0, SPAN), 0, 1, 1)
+EMPTY = Graph(np.empty(0, VARIABLE), np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64), 0, 1, 1)
 
 _extended = Unchecked(extended)
 
@@ -54,18 +54,13 @@ def parents_in(graph: Graph, variable: int) -> list[int]:
     return graph.scopes[record["scope_start"] : record["scope_end"] - 1].tolist()
 
 
-def _row_count(graph: Graph, variable: int) -> int:
-    return int(graph.variables["states"][parents_in(graph, variable)].prod())
-
-
 def table_in(graph: Graph, variable: int, values: np.ndarray) -> np.ndarray:
     """A view of the variable's rows in `values`, which is laid out as the graph's own are."""
-    start, states = graph.variables["table_start"][variable], graph.variables["states"][variable]
-    return values[start : start + _row_count(graph, variable) * states].reshape(-1, states)
+    record = graph.variables[variable]
+    return values[record["table_start"] :][: record["rows"] * record["states"]].reshape(-1, record["states"])
 
 
 def is_determined(graph: Graph, variable: int) -> bool:
     """True if the parents' states leave it no choice."""
-    first_row = graph.variables["first_row"][variable]
-    spans = graph.spans[first_row : first_row + _row_count(graph, variable)]
-    return bool((spans["end"] - spans["start"] == 1).all())
+    table = table_in(graph, variable, graph.values)
+    return np.count_nonzero(table) == len(table)

@@ -42,7 +42,7 @@ def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray
     is_settled = domains.variables["live"] == 1
     is_settled[maximised] = True
     # A table with no zeros leaves a choice in every row.
-    may_follow = ~is_settled & (case.graph.variables["has_zeros"] != 0)
+    may_follow = ~is_settled & case.graph.variables["has_zeros"]
     consequences = []
     for variable in domains.relevant[may_follow[domains.relevant]].tolist():
         if is_settled[parents_in(case.graph, variable)].all() and is_determined(case.graph, variable):

@@ -4,8 +4,8 @@ import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined, int64, kernel
 from service.engine.kernels.structures import DOMAIN, NONE, Array, Domains, Findings, Graph
+from service.engine.kernels.supports import WORD, bit_of
 
-DEAD, ALIVE, SUPPORTED = 0, 1, 2
 # Dropping states only saves work, so stopping early is safe. Real networks settle within a few sweeps.
 MOST_SWEEPS = 8
 
@@ -17,13 +17,13 @@ def narrow(graph: Graph, findings: Findings, case: int, targets: Array, drop_sta
     variables = np.zeros(count, DOMAIN)
     relevant, stack = np.empty(count, np.int64), np.empty(count, np.int64)
     live_states, rows = np.empty(graph.slots, np.int32), np.empty(graph.most_rows, np.int64)
-    marks = np.empty(graph.slots, np.uint8)
+    is_open = np.empty(graph.most_rows, np.bool_)
     kept = _keep_ancestors(
         graph, Domains(variables, relevant, live_states, rows, True), findings, case, targets, stack
     )
     domains = Domains(variables, relevant[:kept], live_states, rows, True)
     observe(graph, domains, findings, case)
-    possible = not drop_states or _drop_impossible_states(graph, domains, findings.log_weights[case], marks)
+    possible = not drop_states or _drop_impossible_states(graph, domains, findings.log_weights[case], is_open)
     return Domains(variables, domains.relevant, live_states, rows, possible)
 
 
@@ -62,7 +62,7 @@ def _keep(graph: Graph, domains: Domains, start: int, stack: Array, kept: int) -
                 depth += 1
             continue
         domain.live = variable.states
-        domain.column = domain.weights_start = domain.revised_at = NONE
+        domain.column = domain.weights_start = NONE
         for state in range(variable.states):
             domains.live_states[variable.first_slot + state] = state
         domains.relevant[kept] = position
@@ -99,10 +99,12 @@ def list_live_rows(graph: Graph, domains: Domains, owner: int) -> int:
 
 
 @kernel
-def _drop_impossible_states(graph: Graph, domains: Domains, log_weights: Array, marks: Array) -> bool:
+def _drop_impossible_states(graph: Graph, domains: Domains, log_weights: Array, is_open: Array) -> bool:
     """A state goes when some table gives it 0 in every live combination. False if none is left."""
+    clock = int64(1)
     for position in domains.relevant:
-        domain, first_slot = domains.variables[position], graph.variables[position].first_slot
+        variable, domain = graph.variables[position], domains.variables[position]
+        first_slot = variable.first_slot
         if domain.weights_start != NONE:
             kept = 0
             for slot in range(first_slot, first_slot + domain.live):
@@ -112,7 +114,9 @@ def _drop_impossible_states(graph: Graph, domains: Domains, log_weights: Array, 
             if not kept:
                 return False
             domain.live = kept
-    count, clock = len(domains.relevant), int64(0)
+        # A table has nothing to say until one of its variables has lost a state.
+        domain.changed_at = clock if domain.live < variable.states or variable.has_dead_states else 0
+    count = len(domains.relevant)
     for sweep in range(MOST_SWEEPS):
         clock_before = clock
         for turn in range(count):
@@ -120,7 +124,7 @@ def _drop_impossible_states(graph: Graph, domains: Domains, log_weights: Array, 
             owner = domains.relevant[turn if sweep % 2 else count - 1 - turn]
             if graph.variables[owner].has_zeros and _is_stale(graph, domains, owner):
                 clock += 1
-                if not _revise(graph, domains, owner, marks, clock):
+                if not _revise(graph, domains, owner, is_open, clock):
                     return False
         if clock == clock_before:
             break
@@ -136,61 +140,55 @@ def _is_stale(graph: Graph, domains: Domains, owner: int) -> bool:
 
 
 @inlined
-def _revise(graph: Graph, domains: Domains, owner: int, marks: Array, clock: int) -> bool:
+def _revise(graph: Graph, domains: Domains, owner: int, is_open: Array, clock: int) -> bool:
+    """False if no live row allows a live state."""
     domains.variables[owner].revised_at = clock
-    row_count = list_live_rows(graph, domains, owner)
-    dead_rows = _revise_owner(graph, domains, owner, row_count, marks, clock)
-    if 0 < dead_rows < row_count:
-        _revise_parents(graph, domains, owner, row_count, clock)
-    return dead_rows < row_count
+    is_open = is_open[: list_live_rows(graph, domains, owner)]
+    _revise_owner(graph, domains, owner, is_open, clock)
+    open_rows = 0
+    for place in range(len(is_open)):
+        open_rows += is_open[place]
+    if 0 < open_rows < len(is_open):
+        _revise_parents(graph, domains, owner, is_open, clock)
+    return open_rows > 0
 
 
 @inlined
-def _revise_owner(
-    graph: Graph, domains: Domains, owner: int, row_count: int, marks: Array, clock: int
-) -> int:
-    """Keeps the states that some live row allows. Rows that allow none become NONE, and are counted."""
+def _revise_owner(graph: Graph, domains: Domains, owner: int, is_open: Array, clock: int) -> None:
+    """Keeps the states that some live row allows. A row is open if it allows some live state."""
     variable, domain = graph.variables[owner], domains.variables[owner]
-    live_states = domains.live_states[variable.first_slot : variable.first_slot + domain.live]
-    for state in range(variable.states):
-        marks[state] = DEAD
-    for state in live_states:
-        marks[state] = ALIVE
-    unsupported, dead_rows = len(live_states), 0
-    lowest, highest = live_states[0], live_states[-1]
-    for place in range(row_count):
-        row = domains.rows[place]
-        span, row_start = graph.spans[variable.first_row + row], variable.table_start + row * variable.states
-        allows_any = False
-        for state in range(np.uint64(max(span.start, lowest)), np.uint64(min(span.end, highest + 1))):
-            if marks[state] != DEAD and graph.values[np.uint64(row_start) + state] > 0:
-                allows_any = True
-                unsupported -= marks[state] == ALIVE
-                marks[state] = SUPPORTED
-                if not unsupported:
-                    break
-        if not allows_any:
-            domains.rows[place] = NONE
-            dead_rows += 1
-    if unsupported:
-        domain.live, domain.changed_at = 0, clock
-        for state in live_states:
-            if marks[state] == SUPPORTED:
-                live_states[domain.live] = state
-                domain.live += 1
-    return dead_rows
+    states = domains.live_states[variable.first_slot : variable.first_slot + domain.live]
+    start = kept = 0
+    while start < len(states):
+        word, end, live, supported = states[start] // WORD, start, np.uint64(0), np.uint64(0)
+        while end < len(states) and states[end] < (word + 1) * WORD:
+            live |= bit_of(states[end])
+            end += 1
+        supports = graph.supports[variable.supports_start + word * variable.rows :]
+        for place in range(len(is_open)):
+            allowed = supports[np.uint64(domains.rows[place])] & live
+            supported |= allowed
+            is_open[place] = (allowed != 0) | ((start > 0) & is_open[place])
+        for state in states[start:end]:
+            states[kept] = state
+            kept += supported & bit_of(state) != 0
+        start = end
+    if kept < domain.live:
+        domain.live, domain.changed_at = kept, clock
 
 
 @inlined
-def _revise_parents(graph: Graph, domains: Domains, owner: int, row_count: int, clock: int) -> None:
-    """Keeps each parent's states that occur in a row that is not NONE."""
+def _revise_parents(graph: Graph, domains: Domains, owner: int, is_open: Array, clock: int) -> None:
+    """Keeps each parent's states that occur in an open row."""
     run = 1  # how many neighbouring rows share this parent's state
     for place in range(graph.variables[owner].scope_end - 2, graph.variables[owner].scope_start - 1, -1):
         parent = graph.scopes[place]
         domain, first_slot = domains.variables[parent], graph.variables[parent].first_slot
+        if domain.live == 1:
+            continue
         period, kept = run * domain.live, 0
         for index in range(domain.live):
-            if _any_row_left(domains.rows, index * run, run, period, row_count):
+            if _any_open(is_open, index * run, run, period):
                 domains.live_states[first_slot + kept] = domains.live_states[first_slot + index]
                 kept += 1
         if kept < domain.live:
@@ -199,10 +197,10 @@ def _revise_parents(graph: Graph, domains: Domains, owner: int, row_count: int, 
 
 
 @inlined
-def _any_row_left(rows: Array, start: int, run: int, period: int, end: int) -> bool:
-    while start < end:
+def _any_open(is_open: Array, start: int, run: int, period: int) -> bool:
+    while start < len(is_open):
         for place in range(start, start + run):
-            if rows[place] != NONE:
+            if is_open[np.uint64(place)]:
                 return True
         start += period
     return False

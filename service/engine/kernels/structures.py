@@ -21,11 +21,11 @@ VARIABLE = record(
     scope_start=np.int64,  # its parents, then itself, in `Graph.scopes`
     scope_end=np.int64,
     table_start=np.int64,  # in `Graph.values`
-    first_row=np.int64,  # in `Graph.spans`
-    has_zeros=np.int64,
+    rows=np.int64,
+    supports_start=np.int64,  # in `Graph.supports`: each row's first word, then each row's second…
+    has_zeros=np.bool_,
+    has_dead_states=np.bool_,  # that no row allows
 )
-# The stretch of a table's row outside which every entry is 0.
-SPAN = record(start=np.int32, end=np.int32)
 
 
 class Graph(NamedTuple):
@@ -34,7 +34,7 @@ class Graph(NamedTuple):
     variables: Array
     scopes: Array
     values: Array
-    spans: Array
+    supports: Array
     slots: int
     most_rows: int
     most_states: int

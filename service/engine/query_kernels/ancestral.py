@@ -25,16 +25,15 @@ def draw_forward(graph: Graph, order: Array, weights: Array, chances: Array, sam
         _find_rows(graph, position, samples, rows)
         variable = graph.variables[position]
         own_weights = weights[variable.first_slot :]
-        values, spans = graph.values[variable.table_start :], graph.spans[variable.first_row :]
+        values, states = graph.values[variable.table_start :], np.uint64(variable.states)
         for sample in range(count):
-            span, row_start = spans[rows[sample]], rows[sample] * np.uint64(variable.states)
-            start, end, mass = np.uint64(span.start), np.uint64(span.end), 0.0
-            for state in range(start, end):
+            row_start, mass = rows[sample] * states, 0.0
+            for state in range(states):
                 mass += values[row_start + state] * own_weights[state]
                 running_sums[state] = mass
             # The first state at which the running sum passes the threshold, found without a branch.
-            threshold, drawn = chances[sample, np.uint64(position)] * mass, span.start
-            for state in range(start, end - np.uint64(1)):
+            threshold, drawn = chances[sample, np.uint64(position)] * mass, 0
+            for state in range(states - np.uint64(1)):
                 drawn += running_sums[state] <= threshold
             samples[sample, np.uint64(position)] = drawn
             if min(importance[sample], mass) < SAFE_FACTOR:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined
-from service.engine.kernels.spans import find_spans
-from service.engine.kernels.structures import SPAN, VARIABLE, Array, Graph, record
+from service.engine.kernels.structures import VARIABLE, Array, Graph, record
+from service.engine.kernels.supports import find_supports, words_for
 
 NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells=np.int64)
 
@@ -12,31 +12,31 @@ NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells
 @entry_point
 def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: Array) -> Graph:
     """A graph of `count` variables. `values` holds the base's, and then those of each of the `tables`."""
-    added, row_counts = np.zeros(len(tables), VARIABLE), np.empty(len(tables), np.int64)
-    scope_end, cells, rows = len(base.scopes), len(base.values), 0
-    most_rows, most_states = base.most_rows, base.most_states
-    for place in range(len(tables)):
-        table, variable = tables[place], added[place]
-        variable.states, variable.table_start, variable.first_row = table.states, cells, rows
-        variable.scope_start, variable.scope_end = scope_end, scope_end + table.scope_length
-        row_counts[place] = table.cells // table.states
-        scope_end, cells, rows = variable.scope_end, cells + table.cells, rows + row_counts[place]
-        most_rows, most_states = max(most_rows, row_counts[place]), max(most_states, table.states)
-    spans, scopes = np.empty(len(base.spans) + rows, SPAN), np.empty(scope_end, np.int64)
-    _copy(base.spans, spans, 0)
-    _copy(find_spans(added, values, row_counts), spans, len(base.spans))
+    variables = np.zeros(count, VARIABLE)
+    _copy(base.variables, variables, 0)
+    scope_end, cells, words = len(base.scopes), len(base.values), len(base.supports)
+    for table in tables:
+        variable = variables[table.owner]
+        variable.states, variable.rows = table.states, table.cells // table.states
+        variable.scope_start, variable.table_start, variable.supports_start = scope_end, cells, words
+        variable.has_zeros = variable.has_dead_states = False
+        scope_end, cells = scope_end + table.scope_length, cells + table.cells
+        variable.scope_end = scope_end
+        words += variable.rows * words_for(variable.states)
+
+    scopes, supports = np.empty(scope_end, np.int64), np.empty(words, np.uint64)
     _copy(base.scopes, scopes, 0)
     _copy(new_scopes, scopes, len(base.scopes))
+    _copy(base.supports, supports, 0)
+    for table in tables:
+        find_supports(variables[table.owner], values, supports)
 
-    variables, slots = np.empty(count, VARIABLE), 0
-    _copy(base.variables, variables, 0)
-    for place in range(len(tables)):
-        added[place].first_row += len(base.spans)
-        variables[tables[place].owner] = added[place]
-    for position in range(count):
-        variables[position].first_slot = slots
-        slots += variables[position].states
-    return Graph(variables, scopes, values, spans, slots, most_rows, most_states)
+    slots, most_rows, most_states = 0, 1, 1
+    for variable in variables:
+        variable.first_slot = slots
+        slots += variable.states
+        most_rows, most_states = max(most_rows, variable.rows), max(most_states, variable.states)
+    return Graph(variables, scopes, values, supports, slots, most_rows, most_states)
 
 
 @inlined
