@@ -11,7 +11,7 @@ from service.engine.budget import Budget
 from service.engine.compile import CompiledModel
 from service.engine.conditions import Cases, Conditions
 from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_cases
-from service.engine.kernels.cases import solve_cases
+from service.engine.kernels.cases import solve_cases, solve_observed
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.reading import add_gradient, read_marginals
 from service.engine.kernels.structures import GRADIENT, Graph, Tally
@@ -25,7 +25,7 @@ NO_TALLY = Tally(np.empty(0), np.empty(0))
 # Cases × variables past which a batch waits for a heavy slot.
 LIGHT_BATCH = 200_000
 
-_solve_one = Unchecked(solve_cases)
+_solve_cases, _solve_observed = Unchecked(solve_cases), Unchecked(solve_observed)
 
 
 class FactorSolver(Solver):
@@ -34,14 +34,20 @@ class FactorSolver(Solver):
         self.graph = graph
 
     def marginals(self, conditions: Conditions, targets: Positions) -> Floats:
-        case, wanted = encode(self.graph, conditions), np.ascontiguousarray(targets, np.int64)
-        answer = _solve_one.call(
-            case.graph, case.findings, wanted, NO_TALLY, self.budget.light_cells, self.deadline
-        )[0]
+        wanted, most_cells = np.array(targets, np.int64), self.budget.light_cells
+        if conditions.log_weights or conditions.required or conditions.cut:
+            case = encode(self.graph, conditions)
+            answer = _solve_cases.call(
+                case.graph, case.findings, wanted, NO_TALLY, most_cells, self.deadline
+            )[0]
+            if math.isnan(answer[0]):
+                self._heavy_marginals(case, wanted, answer)
+            answer[0] += case.log_scale[0]
+            return answer
+        observed = np.array([*conditions.observed, *conditions.observed.values()], np.int64)
+        answer = _solve_observed.call(self.graph, observed, wanted, most_cells, self.deadline)
         if math.isnan(answer[0]):
-            self._heavy_marginals(case, wanted, answer)
-        if conditions.log_weights:
-            answer[:1] += case.log_scale
+            self._heavy_marginals(encode(self.graph, conditions), wanted, answer)
         return answer
 
     def marginals_of_cases(self, cases: Cases, targets: Positions) -> tuple[Floats, dict[int, Problem]]:

@@ -83,8 +83,7 @@ class Propagation:
     @property
     def weighted_log_total(self) -> float:
         """After a run: `log_total`, with what encoding divided out of the weights put back."""
-        log_scale = self._case.log_scale
-        return self.log_total + (log_scale if isinstance(log_scale, float) else log_scale.item())
+        return self.log_total + self._case.log_scale.item()
 
     @contextmanager
     def run(self, *, in_logs: bool = False) -> Iterator[Finished | None]:

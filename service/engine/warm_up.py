@@ -28,6 +28,7 @@ def warm_up() -> None:
     for light_cells in (budget.light_cells, 0.0):
         budget.light_cells = light_cells
         solver.marginals(conditions, [0])
+        solver.marginals(Conditions(log_weights={1: np.zeros(2)}), [0])
         solver.gradient(encode(compiled.graph, conditions), np.ones(1))
     subtract_slopes(np.ones(1), np.ones(1), 1.0)
     covary(np.ones(1), np.ones(1), np.ones(1, np.int64))

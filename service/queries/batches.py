@@ -38,9 +38,10 @@ def answer_cases(question: Question, cases: Sequence[Request | Problem]) -> list
     with room_for(solver, len(cases) * entries):
         for place, case in enumerate(cases):
             solver.check_time()
+            if isinstance(case, Problem):
+                results[place] = {"error": case.as_document()}
+                continue
             try:
-                if isinstance(case, Problem):
-                    raise case
                 stated = read_conditions(solver, case, base=shared, unseen=question.unseen)
                 if takes_turns:
                     results[place] = question.answer(stated)

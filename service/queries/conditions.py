@@ -114,7 +114,8 @@ def read_event(solver: Solver, event: str | Mapping[str, Any]) -> Proposition:
         if value is not None:
             variable = index.variables[position]
             allowed = np.zeros(len(variable.states), np.bool_)
-            allowed[[variable.state(each) for each in _alternatives(name, value)]] = True
+            for each in _alternatives(name, value):
+                allowed[variable.state(each)] = True
             tests.append(OneOf(position, allowed))
     return joined(AllOf, tests)
 

@@ -79,6 +79,22 @@ def solve_cases(
     return answers
 
 
+@entry_point
+def solve_observed(
+    graph: Graph, observed: Array, targets: Array, most_cells: float, deadline: float
+) -> Array:
+    """One case's row, where `observed` is its variables and then their states.
+
+    Making the findings' arrays in Python would take longer than answering a small query.
+    """
+    count, nothing = len(observed) // 2, np.empty(0)
+    states = np.empty((1, count), np.int32)
+    for column in range(count):
+        states[0, column] = observed[count + column]
+    findings = Findings(observed[:count], states, observed[:0], np.empty((1, 0)))
+    return solve_cases(graph, findings, targets, Tally(nothing, nothing), most_cells, deadline)[0]
+
+
 @pasted
 def _up_to(findings: Findings, end: int) -> Findings:
     return Findings(findings.observed, findings.states[:end], findings.weighted, findings.log_weights[:end])
