@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from service.engine.kernels.graphs.separation import NEIGHBOURS, open_path
 from service.engine.kernels.jit import Unchecked
-from service.engine.query_kernels.separation import NEIGHBOURS, open_path
 from service.model.network import Network
 
 _open_path = Unchecked(open_path)

@@ -7,9 +7,9 @@ import numpy as np
 from service.engine.conditions import Cases, Conditions
 from service.engine.gates import add_proposition, as_helper
 from service.engine.graph import GraphBuilder
+from service.engine.kernels.graphs.weights import level_weights
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.structures import Findings, Graph
-from service.engine.kernels.weights import level_weights
 from service.model.probabilities import Floats
 
 NO_VARIABLES = np.empty(0, np.int64)
@@ -23,10 +23,10 @@ class Encoded(NamedTuple):
     # Weights were divided by their largest, so that none exceeds 1. This goes back onto each log total.
     log_scale: Floats
 
-    def case(self, row: int) -> "Encoded":
+    def cases(self, rows: list[int] | np.ndarray | slice) -> "Encoded":
         observed, states, weighted, log_weights = self.findings
-        findings = Findings(observed, states[row : row + 1], weighted, log_weights[row : row + 1])
-        return Encoded(self.graph, findings, self.log_scale[row : row + 1])
+        findings = Findings(observed, states[rows], weighted, log_weights[rows])
+        return Encoded(self.graph, findings, self.log_scale[rows])
 
 
 def encode(graph: Graph, conditions: Conditions) -> Encoded:

@@ -11,10 +11,10 @@ from service.engine.budget import Budget
 from service.engine.compile import CompiledModel
 from service.engine.conditions import Cases, Conditions
 from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_cases
+from service.engine.kernels.answers.reading import add_gradient, read_marginals
 from service.engine.kernels.cases import solve_cases, solve_observed
 from service.engine.kernels.jit import Unchecked
-from service.engine.kernels.reading import add_gradient, read_marginals
-from service.engine.kernels.structures import GRADIENT, Graph, Tally
+from service.engine.kernels.structures import GRADIENT, NONE, Graph, Tally
 from service.engine.propagation import Propagation
 from service.engine.solver import Explanation, OutOfTime, Positions, Solver
 from service.engine.splitting import plan_in_parts
@@ -56,7 +56,7 @@ class FactorSolver(Solver):
         refusals: dict[int, Problem] = {}
         for row in np.flatnonzero(np.isnan(answers[:, 0])).tolist():
             try:
-                self._heavy_marginals(encoded.case(row), wanted, answers[row])
+                self._heavy_marginals(encoded.cases([row]), wanted, answers[row])
             except OutOfTime:
                 raise
             except TooComplex as problem:
@@ -66,10 +66,10 @@ class FactorSolver(Solver):
 
     def gradient(self, encoded: Encoded, copies: Floats) -> tuple[Floats, Floats]:
         """Each case's log total, and the derivative of their sum by every (weighted) table entry."""
-        tally = Tally(np.zeros(len(encoded.graph.values)), copies)
+        tally = Tally(np.zeros(len(encoded.graph.values) + len(encoded.graph.added_values)), copies)
         log_totals = self._solve_light_cases(encoded, NO_VARIABLES, tally)[:, 0]
         for row in np.flatnonzero(np.isnan(log_totals)).tolist():
-            propagation = Propagation(self, encoded.case(row), (), GRADIENT)
+            propagation = Propagation(self, encoded.cases([row]), (), GRADIENT)
             with propagation.run() as run:
                 if run:
                     add_gradient(*run, 0, float(copies[row]), tally.gradient)
@@ -77,11 +77,14 @@ class FactorSolver(Solver):
         return log_totals + encoded.log_scale, tally.gradient
 
     def _solve_light_cases(self, encoded: Encoded, targets: np.ndarray, tally: Tally) -> Floats:
-        graph, findings, _ = encoded
+        order = _alike_together(encoded.findings.states)
+        graph, findings, _ = encoded.cases(order)
+        tally = Tally(tally.gradient, tally.copies[order]) if len(tally.copies) else tally
         is_light = len(findings.states) * len(graph.variables) <= LIGHT_BATCH
         with nullcontext() if is_light else self.budget.heavy(0):
             answers = solve_cases(graph, findings, targets, tally, self.budget.light_cells, self.deadline)
         self.check_time()
+        answers[order] = answers.copy()
         return answers
 
     def _heavy_marginals(self, case: Encoded, targets: np.ndarray, answer: Floats) -> None:
@@ -117,3 +120,9 @@ class FactorSolver(Solver):
     ) -> tuple[np.ndarray, Floats] | None:
         case = encode(self.graph, conditions)
         return sampling.draw_weighted(self, case, np.asarray(variables, np.int64), count, random)
+
+
+def _alike_together(states: np.ndarray) -> np.ndarray | slice:
+    """An order in which cases that lack the same observations are neighbours, and so can share a plan."""
+    gaps = states == NONE
+    return np.lexsort(np.packbits(gaps, axis=1).T) if gaps.any() else slice(None)

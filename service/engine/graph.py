@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from service.engine.kernels.graphs.extending import NEW_TABLE, extended
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.structures import VARIABLE, Graph
-from service.engine.query_kernels.packing import NEW_TABLE, extended
 from service.model.probabilities import Floats
 
-EMPTY = Graph(np.empty(0, VARIABLE), np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64), 0, 1, 1)
+_NO_TABLES = (np.empty(0), np.empty(0, np.uint64))
+EMPTY = Graph(np.empty(0, VARIABLE), np.empty(0, np.int64), *_NO_TABLES, *_NO_TABLES, 0, 1, 1)
 
 _extended = Unchecked(extended)
 
 
 class GraphBuilder:
-    """Adds variables to a graph, or gives some of its variables new tables. The base is never changed."""
+    """Adds variables to a model's graph, or gives some of them new tables. The base is never changed."""
 
     def __init__(self, base: Graph = EMPTY, *, reserved: int = 0) -> None:
         """`reserved` positions are set aside for variables whose tables will be set."""
@@ -35,18 +36,23 @@ class GraphBuilder:
     def build(self) -> Graph:
         if not self._tables:
             return self._base
-        tables, scopes, values = [], [], [self._base.values]
+        tables, scopes, values = [], [], []
         for owner, (parents, rows) in self._tables.items():
             tables.append((owner, len(parents) + 1, rows.shape[-1], rows.size))
             scopes += [*parents, owner]
             values.append(rows)
-        return _extended.call(
+        graph = _extended.call(
             self._base,
             self._count,
             np.array(tables, NEW_TABLE),
             np.array(scopes, np.int64),
             np.concatenate(values, axis=None, dtype=np.float64),
         )
+        if self._base is not EMPTY:
+            return graph
+        # A model's own tables. The place for added ones stays free for a query's.
+        variables, all_scopes, _, _, own_values, supports, *sizes = graph
+        return Graph(variables, all_scopes, own_values, supports, *_NO_TABLES, *sizes)
 
 
 def parents_in(graph: Graph, variable: int) -> list[int]:
@@ -58,9 +64,3 @@ def table_in(graph: Graph, variable: int, values: np.ndarray) -> np.ndarray:
     """A view of the variable's rows in `values`, which is laid out as the graph's own are."""
     record = graph.variables[variable]
     return values[record["table_start"] :][: record["rows"] * record["states"]].reshape(-1, record["states"])
-
-
-def is_determined(graph: Graph, variable: int) -> bool:
-    """True if the parents' states leave it no choice."""
-    table = table_in(graph, variable, graph.values)
-    return np.count_nonzero(table) == len(table)

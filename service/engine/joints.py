@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.engine.encoding import Encoded
+from service.engine.kernels.answers.joint_cells import read_joint
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.structures import JOINT
 from service.engine.propagation import Propagation
-from service.engine.query_kernels.joint_cells import read_joint
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 

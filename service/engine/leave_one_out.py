@@ -12,10 +12,10 @@ import numpy as np
 from service.engine.conditions import Conditions
 from service.engine.encoding import Encoded, encode
 from service.engine.factor_solver import FactorSolver
-from service.engine.kernels.planning import PLANNING_PRODUCTS
+from service.engine.kernels.answers.leaving_out import log_gains
+from service.engine.kernels.planning.plans import PLANNING_PRODUCTS
 from service.engine.kernels.structures import GRADIENT, MARGINALS
 from service.engine.propagation import Propagation
-from service.engine.query_kernels.leaving_out import log_gains
 from service.engine.rebasing import VAST
 from service.engine.solver import Solver
 from service.model.probabilities import Floats

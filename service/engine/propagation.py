@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from service.engine.encoding import Encoded
-from service.engine.kernels.execution import run_plan
 from service.engine.kernels.jit import Unchecked
-from service.engine.kernels.narrowing import narrow
-from service.engine.kernels.planning import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.planning.narrowing import narrow
+from service.engine.kernels.planning.plans import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.running.execution import run_plan
 from service.engine.kernels.structures import GRADIENT, HOPELESS, MARGINALS, Domains, Graph, Plan
 from service.engine.solver import Positions, Solver
 from service.errors import TooComplex

@@ -3,11 +3,11 @@
 import numpy as np
 
 from service.engine.encoding import Encoded
-from service.engine.graph import is_determined, parents_in
+from service.engine.graph import parents_in
+from service.engine.kernels.answers.detours import rank_assignments
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.structures import MAXIMUM
 from service.engine.propagation import Propagation, domains_of
-from service.engine.query_kernels.detours import rank_assignments
 from service.engine.solver import Explanation, Solver
 
 # Products below which a better plan is not worth looking for.
@@ -41,11 +41,10 @@ def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray
     domains = domains_of(case, maximised, drop_states=False)
     is_settled = domains.variables["live"] == 1
     is_settled[maximised] = True
-    # A table with no zeros leaves a choice in every row.
-    may_follow = ~is_settled & case.graph.variables["has_zeros"]
+    may_follow = ~is_settled & case.graph.variables["is_determined"]
     consequences = []
     for variable in domains.relevant[may_follow[domains.relevant]].tolist():
-        if is_settled[parents_in(case.graph, variable)].all() and is_determined(case.graph, variable):
+        if is_settled[parents_in(case.graph, variable)].all():
             is_settled[variable] = True
             consequences.append(variable)
     return np.concatenate([maximised, np.array(consequences, np.int64)])

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from service.engine.encoding import Encoded
+from service.engine.kernels.answers.tracing import draw_samples
+from service.engine.kernels.graphs.ancestral import draw_forward
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.structures import NONE, SAMPLES, Domains, Graph
-from service.engine.kernels.tracing import draw_samples
 from service.engine.propagation import Propagation, domains_of
-from service.engine.query_kernels.ancestral import draw_forward
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 

@@ -7,8 +7,8 @@ Thousands of such targets can make one plan hopeless though each is trivial alon
 import numpy as np
 
 from service.engine.encoding import NO_VARIABLES, Encoded
-from service.engine.kernels.narrowing import narrow
-from service.engine.kernels.planning import PLANNING_PRODUCTS
+from service.engine.kernels.planning.narrowing import narrow
+from service.engine.kernels.planning.plans import PLANNING_PRODUCTS
 from service.engine.kernels.structures import MARGINALS
 from service.engine.propagation import Propagation
 from service.engine.solver import Solver

@@ -8,7 +8,7 @@ from service.engine.compile import compile_model
 from service.engine.conditions import Conditions
 from service.engine.encoding import encode
 from service.engine.factor_solver import FactorSolver
-from service.engine.kernels.slopes import covary, subtract_slopes
+from service.engine.kernels.answers.slopes import covary, subtract_slopes
 from service.engine.leave_one_out import Finding, log_totals_in_one_pass
 from service.limits import Limits
 from service.model.distributions import Table

@@ -8,7 +8,7 @@ from service.engine.conditions import Conditions
 from service.engine.encoding import encode
 from service.engine.factor_solver import FactorSolver
 from service.engine.graph import table_in
-from service.engine.kernels.slopes import covary, subtract_slopes
+from service.engine.kernels.answers.slopes import covary, subtract_slopes
 from service.engine.row_solver import row_log_weights
 from service.engine.solver import Solver
 from service.model.joint import JointTable

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import random
 
 import pytest
 
@@ -167,3 +168,11 @@ def test_an_empty_row_cannot_shift_the_answers_below_it(service):
         assert numbers(table(service, query, body.format(gap)), "Burglary=true") == pytest.approx(
             [JOHN, BOTH]
         )
+
+
+def test_rows_with_scattered_gaps_keep_their_own_answers(service):
+    rows = [("true,true", BOTH), ("true,?", JOHN), ("?,?", NEITHER_KNOWN)]
+    picked = random.Random(0).choices(rows, [6, 3, 1], k=300)
+    body = "JohnCalls,MaryCalls\n" + "\n".join(row for row, _ in picked)
+    answered = table(service.example("burglary"), "posterior?targets=Burglary", body)
+    assert numbers(answered, "Burglary=true") == pytest.approx([chance for _, chance in picked])

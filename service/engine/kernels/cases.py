@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.engine.kernels.execution import run
+from service.engine.kernels.answers.reading import add_gradient, read_marginals
 from service.engine.kernels.jit import NO, entry_point, inlined, int64, kernel, now, pasted
-from service.engine.kernels.loops import Scratch, new_scratch
-from service.engine.kernels.narrowing import narrow, observe
-from service.engine.kernels.planning import LIGHT_PRODUCTS, make_plan
-from service.engine.kernels.reading import add_gradient, read_marginals
-from service.engine.kernels.sharing import cost_alone, share_plan
+from service.engine.kernels.planning.narrowing import narrow, observe
+from service.engine.kernels.planning.plans import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.planning.sharing import cost_alone, share_plan
+from service.engine.kernels.running.execution import run
+from service.engine.kernels.running.loops import Scratch, new_scratch
 from service.engine.kernels.structures import (
     GRADIENT,
     MARGINALS,

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from service.engine.kernels.jit import pasted
+
 # Kernels read a record's fields as attributes, which NumPy's type hints cannot express.
 Array = Any
 Record = Any
@@ -22,22 +24,43 @@ VARIABLE = record(
     scope_end=np.int64,
     table_start=np.int64,  # in `Graph.values`
     rows=np.int64,
-    supports_start=np.int64,  # in `Graph.supports`: each row's first word, then each row's second…
+    supports_start=np.int64,  # in `Graph.supports`
     has_zeros=np.bool_,
     has_dead_states=np.bool_,  # that no row allows
+    is_determined=np.bool_,  # the parents' states leave it no choice
 )
 
 
 class Graph(NamedTuple):
-    """A Bayesian network. Each variable owns one table, in which its own state changes fastest."""
+    """A Bayesian network. Each variable owns one table, in which its own state changes fastest.
+
+    A query's own tables, for its propositions and interventions, are held apart so that the model's need not
+    be copied. A place past the end of `values` or `supports` is in the `added_` array that continues it.
+    """
 
     variables: Array
     scopes: Array
     values: Array
     supports: Array
+    added_values: Array
+    added_supports: Array
     slots: int
     most_rows: int
     most_states: int
+
+
+@pasted
+def values_of(graph: Graph, variable: Record) -> Array:
+    """From the start of its table on."""
+    beyond = variable.table_start - len(graph.values)
+    return graph.values[variable.table_start :] if beyond < 0 else graph.added_values[beyond:]
+
+
+@pasted
+def supports_of(graph: Graph, variable: Record) -> Array:
+    """From the start of its table's on: each row's first word, then each row's second…"""
+    beyond = variable.supports_start - len(graph.supports)
+    return graph.supports[variable.supports_start :] if beyond < 0 else graph.added_supports[beyond:]
 
 
 class Findings(NamedTuple):
@@ -145,5 +168,5 @@ HOPELESS = 2.0**MOST_RANK
 class Tally(NamedTuple):
     """Where a GRADIENT plan adds up its cases."""
 
-    gradient: Array  # laid out as `Graph.values`; by the entry times its state's weight
+    gradient: Array  # laid out as the graph's values and added values; by the entry times its state's weight
     copies: Array  # how many times each case counts

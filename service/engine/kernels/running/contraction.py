@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from service.engine.kernels.building import axes_of
 from service.engine.kernels.jit import inlined, int64, now
-from service.engine.kernels.loops import (
+from service.engine.kernels.planning.building import axes_of
+from service.engine.kernels.running.loops import (
     DOWN,
     KEPT,
     OUTER,
@@ -18,9 +18,9 @@ from service.engine.kernels.loops import (
     list_offsets,
     right_is_wider,
 )
-from service.engine.kernels.matrix import matrix_tile
+from service.engine.kernels.running.matrix import matrix_tile
+from service.engine.kernels.running.tiles import lanes_tile, log_tile, plain_tile
 from service.engine.kernels.structures import Array, Plan, Record
-from service.engine.kernels.tiles import lanes_tile, log_tile, plain_tile
 
 PRODUCTS_BETWEEN_CLOCK_READS = 1 << 20
 

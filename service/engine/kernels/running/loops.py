@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.engine.kernels.building import axes_of
 from service.engine.kernels.jit import allocating, inlined, int64
+from service.engine.kernels.planning.building import axes_of
 from service.engine.kernels.structures import MOST_RANK, Array, Plan, Record, record
 
 # One axis of a step: its size, and how far each tensor's position moves with it.

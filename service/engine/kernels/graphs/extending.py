@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from service.engine.kernels.graphs.supports import find_supports, words_for
 from service.engine.kernels.jit import entry_point, inlined
-from service.engine.kernels.structures import VARIABLE, Array, Graph, record
-from service.engine.kernels.supports import find_supports, words_for
+from service.engine.kernels.structures import VARIABLE, Array, Graph, record, supports_of, values_of
 
 NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells=np.int64)
 
 
 @entry_point
 def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: Array) -> Graph:
-    """A graph of `count` variables. `values` holds the base's, and then those of each of the `tables`."""
+    """A graph of `count` variables. `values` holds those of the `tables`, which become its added ones."""
     variables = np.zeros(count, VARIABLE)
     _copy(base.variables, variables, 0)
     scope_end, cells, words = len(base.scopes), len(base.values), len(base.supports)
@@ -19,24 +19,26 @@ def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: 
         variable = variables[table.owner]
         variable.states, variable.rows = table.states, table.cells // table.states
         variable.scope_start, variable.table_start, variable.supports_start = scope_end, cells, words
-        variable.has_zeros = variable.has_dead_states = False
         scope_end, cells = scope_end + table.scope_length, cells + table.cells
         variable.scope_end = scope_end
         words += variable.rows * words_for(variable.states)
 
-    scopes, supports = np.empty(scope_end, np.int64), np.empty(words, np.uint64)
+    scopes, supports = np.empty(scope_end, np.int64), np.empty(words - len(base.supports), np.uint64)
     _copy(base.scopes, scopes, 0)
     _copy(new_scopes, scopes, len(base.scopes))
-    _copy(base.supports, supports, 0)
-    for table in tables:
-        find_supports(variables[table.owner], values, supports)
 
     slots, most_rows, most_states = 0, 1, 1
     for variable in variables:
         variable.first_slot = slots
         slots += variable.states
         most_rows, most_states = max(most_rows, variable.rows), max(most_states, variable.states)
-    return Graph(variables, scopes, values, supports, slots, most_rows, most_states)
+    graph = Graph(
+        variables, scopes, base.values, base.supports, values, supports, slots, most_rows, most_states
+    )
+    for table in tables:
+        variable = variables[table.owner]
+        find_supports(variable, values_of(graph, variable), supports_of(graph, variable))
+    return graph
 
 
 @inlined

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from service.engine.kernels.building import add_axis, add_step, add_tensor, axes_of
 from service.engine.kernels.jit import inlined, kernel
+from service.engine.kernels.planning.building import add_axis, add_step, add_tensor, axes_of
 from service.engine.kernels.structures import HOPELESS, JOINT, MAXIMUM, NONE, UNIT, Array, Plan
 
 # How many of a bucket's tensors are compared when choosing a pair. Bounded, as a bucket may hold thousands.

@@ -5,10 +5,10 @@ case's findings rule out. Where zeros abound, that may cost more than sharing sa
 """
 
 from service.engine.kernels.jit import allocating, inlined, kernel
-from service.engine.kernels.loops import MOST_LANES
-from service.engine.kernels.ordering import SEARCH_SHARE
-from service.engine.kernels.packing import pack
-from service.engine.kernels.planning import LIGHT_PRODUCTS, PLANNING_PRODUCTS, make_plan
+from service.engine.kernels.planning.ordering import SEARCH_SHARE
+from service.engine.kernels.planning.packing import pack
+from service.engine.kernels.planning.plans import LIGHT_PRODUCTS, PLANNING_PRODUCTS, make_plan
+from service.engine.kernels.running.loops import MOST_LANES
 from service.engine.kernels.structures import NONE, Array, Domains, Graph, Plan
 
 # Costs, in products for a case alone.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from service.engine.kernels.jit import inlined, kernel
-from service.engine.kernels.narrowing import list_live_rows
-from service.engine.kernels.structures import NONE, Array, Domains, Findings, Graph, Record
+from service.engine.kernels.planning.narrowing import list_live_rows
+from service.engine.kernels.structures import NONE, Array, Domains, Findings, Graph, Record, values_of
 
 
 @inlined
@@ -23,7 +23,7 @@ def load_table(
     states = domains.live_states[variable.first_slot : variable.first_slot + domain.live]
     rows = domains.rows[: list_live_rows(graph, domains, tensor.table)]
     cells = work[tensor.start : tensor.start + tensor.cells * tensor.lanes]
-    values = graph.values[variable.table_start :]
+    values = values_of(graph, variable)
     if tensor.lanes == 1:
         _copy(values, variable.states, rows, states, cells)
     else:

@@ -6,8 +6,8 @@ variable's entry in `chosen` is a place among its live states.
 
 import numpy as np
 
-from service.engine.kernels.building import axes_of
 from service.engine.kernels.jit import entry_point, inlined
+from service.engine.kernels.planning.building import axes_of
 from service.engine.kernels.structures import Array, Domains, Graph, Plan, Record, record
 
 # Another choice than the best at one step, and how much log probability it gives up.

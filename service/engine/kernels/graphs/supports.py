@@ -24,15 +24,20 @@ def bit_of(state: int) -> np.uint64:
 
 @kernel
 def find_supports(variable: Record, values: Array, supports: Array) -> None:
-    """Fills in the variable's part of `supports`, and sets its flags."""
+    """Fills in `supports` from the variable's table, and sets its flags."""
+    variable.has_zeros = variable.has_dead_states = False
+    entries = 0
     for word in range(words_for(variable.states)):
         everything = allowed_anywhere = np.uint64(0)
         for row in range(variable.rows):
-            support, row_start = np.uint64(0), variable.table_start + row * variable.states
+            support, row_start = np.uint64(0), row * variable.states
             for state in range(word * WORD, min((word + 1) * WORD, variable.states)):
                 everything |= bit_of(state)
-                support |= bit_of(state) if values[row_start + state] > 0 else np.uint64(0)
-            supports[variable.supports_start + word * variable.rows + row] = support
+                is_allowed = values[row_start + state] > 0
+                support |= bit_of(state) if is_allowed else np.uint64(0)
+                entries += is_allowed
+            supports[word * variable.rows + row] = support
             allowed_anywhere |= support
             variable.has_zeros |= support != everything
         variable.has_dead_states |= allowed_anywhere != everything
+    variable.is_determined = entries == variable.rows

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from service.engine.kernels.interaction import (
+from service.engine.kernels.jit import allocating, inlined, int64, kernel
+from service.engine.kernels.planning.interaction import (
     COUNTS,
     LINK,
     NODE,
@@ -12,7 +13,6 @@ from service.engine.kernels.interaction import (
     enqueue,
     take_best,
 )
-from service.engine.kernels.jit import allocating, inlined, int64, kernel
 from service.engine.kernels.structures import HOPELESS, MOST_RANK, NONE, Array, Plan
 
 # One visit to a neighbour takes about as long as this many products of a contraction.

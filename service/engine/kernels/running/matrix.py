@@ -1,7 +1,7 @@
 """A tile as a small matrix product, whose innermost loop is contiguous and so vectorises."""
 
 from service.engine.kernels.jit import inlined, kernel
-from service.engine.kernels.loops import Scratch
+from service.engine.kernels.running.loops import Scratch
 from service.engine.kernels.structures import Array, Record
 
 VECTOR = 4  # numbers that one instruction handles

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from service.engine.kernels.building import add_axis, add_tensor
-from service.engine.kernels.downward import add_downward_steps
 from service.engine.kernels.jit import entry_point, kernel
-from service.engine.kernels.ordering import choose_order
-from service.engine.kernels.packing import pack
+from service.engine.kernels.planning.building import add_axis, add_tensor
+from service.engine.kernels.planning.downward import add_downward_steps
+from service.engine.kernels.planning.ordering import choose_order
+from service.engine.kernels.planning.packing import pack
+from service.engine.kernels.planning.upward import add_upward_steps
 from service.engine.kernels.structures import (
     AXIS,
     GRADIENT,
@@ -21,7 +22,6 @@ from service.engine.kernels.structures import (
     Graph,
     Plan,
 )
-from service.engine.kernels.upward import add_upward_steps
 
 # A case with more to do is heavy: it gets a longer search for its plan, and waits for a turn.
 LIGHT_PRODUCTS = 3e7

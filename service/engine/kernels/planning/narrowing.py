@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from service.engine.kernels.graphs.supports import WORD, bit_of
 from service.engine.kernels.jit import entry_point, inlined, int64, kernel
-from service.engine.kernels.structures import DOMAIN, NONE, Array, Domains, Findings, Graph
-from service.engine.kernels.supports import WORD, bit_of
+from service.engine.kernels.structures import DOMAIN, NONE, Array, Domains, Findings, Graph, supports_of
 
 # Dropping states only saves work, so stopping early is safe. Real networks settle within a few sweeps.
 MOST_SWEEPS = 8
@@ -164,7 +164,7 @@ def _revise_owner(graph: Graph, domains: Domains, owner: int, is_open: Array, cl
         while end < len(states) and states[end] < (word + 1) * WORD:
             live |= bit_of(states[end])
             end += 1
-        supports = graph.supports[variable.supports_start + word * variable.rows :]
+        supports = supports_of(graph, variable)[word * variable.rows :]
         for place in range(len(is_open)):
             allowed = supports[np.uint64(domains.rows[place])] & live
             supported |= allowed

@@ -8,9 +8,9 @@ from heapq import heappop, heappush
 
 import numpy as np
 
+from service.engine.kernels.answers.tracing import complete_best
 from service.engine.kernels.jit import entry_point, int64, now
 from service.engine.kernels.structures import Array, Domains, Graph, Plan
-from service.engine.kernels.tracing import complete_best
 
 
 @entry_point

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from service.engine.kernels.building import axes_of
 from service.engine.kernels.jit import entry_point, inlined, int64
+from service.engine.kernels.planning.building import axes_of
 from service.engine.kernels.structures import NONE, UNIT, Array, Domains, Graph, Plan
 
 # A cell below this may have lost digits to underflow.

@@ -5,8 +5,8 @@ by that tensor. If out = left × right, then left's outside is out's outside × 
 zeros need no care. Only the outsides that an answer needs are planned.
 """
 
-from service.engine.kernels.building import add_step, add_tensor, axes_of
 from service.engine.kernels.jit import inlined, kernel
+from service.engine.kernels.planning.building import add_step, add_tensor, axes_of
 from service.engine.kernels.structures import GRADIENT, NONE, UNIT, Array, Plan, Record
 
 WANTED = -2

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from service.engine.kernels.contraction import contract
+from service.engine.kernels.answers.reading import read_log_totals
 from service.engine.kernels.jit import entry_point, int64, kernel, now
-from service.engine.kernels.loading import load_table
-from service.engine.kernels.loops import Scratch, new_scratch
-from service.engine.kernels.reading import read_log_totals
+from service.engine.kernels.running.contraction import contract
+from service.engine.kernels.running.loading import load_table
+from service.engine.kernels.running.loops import Scratch, new_scratch
 from service.engine.kernels.structures import NONE, UNIT, Array, Domains, Findings, Graph, Plan
 
 SMALLEST_TIMED_STEP = 4096

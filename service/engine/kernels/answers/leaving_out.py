@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined
-from service.engine.kernels.structures import Array, Graph
+from service.engine.kernels.structures import Array, Graph, values_of
 
 # A slope is a plain number. One this small, in logs, has lost digits, which weights this large would need.
 UNDERFLOWING = -650.0
@@ -60,11 +60,9 @@ def _slots(graph: Graph, position: int) -> range:
 @inlined
 def _add_slopes_by_weight(graph: Graph, gradient: Array, position: int, slopes: Array) -> None:
     """A state's weight multiplies its entry in every row of the variable's table."""
-    variable, rows = graph.variables[position], 1
-    for parent in graph.scopes[variable.scope_start : variable.scope_end - 1]:
-        rows *= graph.variables[parent].states
-    cell = variable.table_start
-    for _ in range(rows):
+    variable, cell = graph.variables[position], 0
+    values = values_of(graph, variable)
+    for _ in range(variable.rows):
         for slot in _slots(graph, position):
-            slopes[slot] += gradient[cell] * graph.values[cell]
+            slopes[slot] += gradient[variable.table_start + cell] * values[cell]
             cell += 1

@@ -6,7 +6,7 @@ One variable is drawn for all the samples before the next, so that no draw waits
 import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined
-from service.engine.kernels.structures import Array, Graph
+from service.engine.kernels.structures import Array, Graph, values_of
 
 # A product of two factors above this cannot underflow.
 SAFE_FACTOR = 1e-150
@@ -25,7 +25,7 @@ def draw_forward(graph: Graph, order: Array, weights: Array, chances: Array, sam
         _find_rows(graph, position, samples, rows)
         variable = graph.variables[position]
         own_weights = weights[variable.first_slot :]
-        values, states = graph.values[variable.table_start :], np.uint64(variable.states)
+        values, states = values_of(graph, variable), np.uint64(variable.states)
         for sample in range(count):
             row_start, mass = rows[sample] * states, 0.0
             for state in range(states):

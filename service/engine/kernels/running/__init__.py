@@ -1,0 +1,6 @@
+"""Takes a plan's steps, from the outermost loop to the innermost.
+
+execution     each step in turn, after `loading` its tables
+contraction   one step, tile by tile, as `loops` lays it out
+tiles         one tile's products; `matrix` has the kind that vectorises best
+"""
