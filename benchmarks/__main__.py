@@ -21,6 +21,7 @@ TOPICS = (
     "insight",
     "classifier",
     "formats",
+    "inference_protocol",
     "drawing",
     "store",
     "growth",

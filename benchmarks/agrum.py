@@ -4,7 +4,7 @@ import os
 import re
 import statistics
 
-from benchmarks.harness import in_child, timed
+from benchmarks.harness import in_child, timed, warm
 
 ENGINES = ("ShaferShenoyInference", "LazyPropagation")
 THREADS = sorted({1, os.cpu_count()}, reverse=True)
@@ -74,7 +74,7 @@ def _time_mode(path, cases, job, engine_name, threads, best_seconds):
     pyagrum.setNumberOfThreads(threads)
     network = load(path)
     engine = getattr(pyagrum, engine_name)(network)
-    job(engine, network, cases[0])
+    warm(job, engine, network, cases[0])
     seconds, results = [], []
     for case in cases:
         took, result = timed(job, engine, network, case)

@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.serving import Server
 
 PEER_MEMORY_BYTES = 10 << 30
+WARMING_SECONDS = 0.05
 
 
 @dataclass
@@ -66,9 +67,17 @@ def timed(function, *arguments):
     return time.perf_counter() - started, result
 
 
+def warm(function, *arguments):
+    """Calls it at least once, and until the processor has woken up. Peers get the same."""
+    until = time.perf_counter() + WARMING_SECONDS
+    function(*arguments)
+    while time.perf_counter() < until:
+        function(*arguments)
+
+
 def median_over(cases, function):
-    """The median seconds for a case, and every result. The first is also run beforehand, to warm up."""
-    function(cases[0])
+    """The median seconds for a case, and every result."""
+    warm(function, cases[0])
     seconds, results = zip(*(timed(function, case) for case in cases), strict=True)
     return statistics.median(seconds), list(results)
 
