@@ -133,4 +133,8 @@ class ChunkedBody:
 
     def finish(self) -> bool:
         """Whether the whole body has been read, so that the next request can be found."""
-        return self._chunks.parser is None and not self._failed
+        if self._chunks.parser is None:
+            return not self._failed
+        # Suspended, it would keep its reader and their buffers until a collection.
+        self._chunks.parser.close()
+        return False
