@@ -1,6 +1,7 @@
 """A request's JSON, query parameters and headers, checked."""
 
 import hashlib
+import traceback
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -74,7 +75,9 @@ def validated(schema: Schema, document: dict[str, Any], noun: str = "field") -> 
     try:
         return schema.load(document)
     except ValidationError as error:
-        # By field, since marshmallow lists the unknown ones in an order that differs between replicas.
+        # marshmallow leaves its error in a cycle with our callers' frames, and so with a whole batch.
+        traceback.clear_frames(error.__traceback__)
+        # By field, since it lists the unknown ones in an order that differs between replicas.
         faults = sorted(_faults(error.messages, ()), key=lambda fault: fault[0][:1])
         known = tuple(field.data_key or name for name, field in schema.load_fields.items())
         sentences = [_sentence(path, message, noun, known) for path, message in faults[:MOST_LISTED]]

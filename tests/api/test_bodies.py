@@ -88,25 +88,27 @@ def test_bad_json_is_refused_with_its_place(client):
 
 
 @pytest.mark.parametrize(
-    ("method", "path", "opening"),
+    ("method", "path", "opening", "status"),
     [
-        ("PUT", "/v1/models/x", b"network x { } variable"),
-        ("PUT", "/v1/models/x", b'{"kind": "network", "variables": 3}'),
-        ("POST", "/v1/models/absent/posterior", b"{}"),
-        ("POST", "/v1/models/absent/posterior", b'{"unknown": 1}'),
+        ("PUT", URL, b"network x { } variable", 422),
+        ("PUT", URL, b'{"kind": "network", "variables": 3}', 422),
+        ("POST", "/v1/models/absent/posterior", b"{}", 404),
+        ("POST", f"{URL}/posterior", b'{"unknown": 1}', 422),
+        ("POST", f"{URL}/posterior", b'{"cases": [{}, {"unknown": 1}, {"evidence": {"unknown": 1}}]}', 200),
     ],
 )
-def test_a_refused_body_is_freed_without_waiting_for_a_collection(client, method, path, opening):
+def test_a_faulty_body_is_freed_without_waiting_for_a_collection(client, method, path, opening, status):
     body = opening.ljust(400_000)
-    client.open(path, method=method, data=body)
+    client.put(URL, data=DOCUMENT)
+    assert client.open(path, method=method, data=body).status_code == status
     gc.disable()
     tracemalloc.start()
     try:
-        # Gzipped, so that the test client's own copies are small.
-        statuses = {client.open(path, method=method, data=gzip.compress(body)).status_code for _ in range(5)}
+        for _ in range(5):
+            # Gzipped, so that the test client's own copies are small.
+            client.open(path, method=method, data=gzip.compress(body))
         held, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert min(statuses) >= 400
     assert held < len(body)
