@@ -7,10 +7,9 @@ Thousands of such targets can make one plan hopeless though each is trivial alon
 import numpy as np
 
 from service.engine.encoding import NO_VARIABLES, Encoded
-from service.engine.kernels.planning.narrowing import narrow
 from service.engine.kernels.planning.plans import PLANNING_PRODUCTS
 from service.engine.kernels.structures import MARGINALS
-from service.engine.propagation import Propagation
+from service.engine.propagation import Propagation, domains_of
 from service.engine.solver import Solver
 
 # Every part repeats the work on the findings' ancestors, so a split is tried only well above that cost.
@@ -23,7 +22,7 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> list[Pr
     """Plans that cover the targets between them."""
     whole = Propagation(solver, case, targets, MARGINALS, hasty=True)
     is_dear = whole.products > FEWEST_PRODUCTS_SPLIT or not whole.is_affordable
-    is_core = narrow(case.graph, case.findings, 0, NO_VARIABLES, False).variables["live"][targets] > 0
+    is_core = domains_of(case, NO_VARIABLES, drop_states=False).variables["live"][targets] > 0
     if is_dear and len(targets) > 1 and not is_core.all():
         core = Propagation(solver, case, targets[is_core], MARGINALS)
         core.check_affordable()

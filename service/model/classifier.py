@@ -76,9 +76,13 @@ class Classifier:
     def index(self) -> VariableIndex:
         return self.network.index
 
+    @property
+    def target_position(self) -> int:
+        return self.index.exact[self.target_name]
+
     @cached_property
     def target(self) -> Variable:
-        return self.variables[self.index.exact[self.target_name]]
+        return self.variables[self.target_position]
 
     @cached_property
     def measurements(self) -> dict[str, NumericAttribute | TextAttribute]:

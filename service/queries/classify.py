@@ -33,7 +33,7 @@ def read_target(compiled: CompiledModel, name: str | None) -> int:
         raise InvalidRequest(
             f"Only a classifier has a target of its own. Name one in 'target': {listed(names)}."
         )
-    return compiled.index.position(model.target_name)
+    return model.target_position
 
 
 def best_states(probabilities: Floats) -> np.ndarray:

@@ -15,10 +15,16 @@ from service.model.classifier import Classifier
 from service.model.joint import JointTable
 from service.model.names import listed, quoted
 from service.model.probabilities import Floats
-from service.model.proposition import AllOf, OneOf, Proposition, joined
-from service.model.proposition_binding import read_proposition
 from service.model.variable import Variable
-from service.queries.values import is_missing, measured_value, scalar, tolerates_unseen, unseen_warning
+from service.queries.events import read_event
+from service.queries.values import (
+    alternatives,
+    is_missing,
+    measured_value,
+    scalar,
+    tolerates_unseen,
+    unseen_warning,
+)
 
 Request = Mapping[str, Any]
 
@@ -88,7 +94,7 @@ def read_conditions(
 def class_position(solver: Solver) -> int:
     classifier = solver.compiled.model
     assert isinstance(classifier, Classifier)
-    return classifier.index.exact[classifier.target_name]
+    return classifier.target_position
 
 
 def _weigh_class(solver: Solver, stated: Stated) -> None:
@@ -101,35 +107,10 @@ def _weigh_class(solver: Solver, stated: Stated) -> None:
     stated.log_scale = log_scale + float(peaks.sum())
 
 
-def read_event(solver: Solver, event: str | Mapping[str, Any]) -> Proposition:
-    """A proposition, or an object like `evidence`."""
-    index = solver.compiled.index
-    if isinstance(event, str):
-        if event not in solver.propositions:
-            solver.propositions[event] = read_proposition(event, index, solver.limits)
-        return solver.propositions[event]
-    tests = []
-    for name, value in event.items():
-        position = index.position(name)
-        if value is not None:
-            variable = index.variables[position]
-            allowed = np.zeros(len(variable.states), np.bool_)
-            for each in _alternatives(name, value):
-                allowed[variable.state(each)] = True
-            tests.append(OneOf(position, allowed))
-    return joined(AllOf, tests)
-
-
 def read_variables(solver: Solver, names: list[str]) -> list[int]:
     """Their positions, each once."""
     position = solver.compiled.index.position
     return [position(names[0])] if len(names) == 1 else list(dict.fromkeys(map(position, names)))
-
-
-def _alternatives(name: str, value: Any) -> list[Any]:
-    if value == []:
-        raise InvalidRequest(f"The list of states for {quoted(name)} is empty. Use null for unobserved.")
-    return [scalar(name, each) for each in (value if isinstance(value, list) else [value])]
 
 
 def _read_finding(solver: Solver, stated: Stated, name: str, value: Any, unseen: int) -> None:
@@ -142,7 +123,7 @@ def _read_finding(solver: Solver, stated: Stated, name: str, value: Any, unseen:
         return
     variable = compiled.variables[position]
     allowed = np.zeros(len(variable.states), np.bool_)
-    for each in _alternatives(name, value):
+    for each in alternatives(name, value):
         if variable.find_state(each) is not None or not tolerates_unseen(compiled.model, variable, each):
             allowed[variable.state(each)] = True
         elif not is_missing(variable, each):

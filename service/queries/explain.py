@@ -11,7 +11,8 @@ from service.engine.rebasing import VAST, rebased
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 from service.model.proposition import Proposition, negation
-from service.queries.conditions import Request, class_position, read_conditions, read_event
+from service.queries.conditions import Request, class_position, read_conditions
+from service.queries.events import read_event
 from service.queries.probability import event_log_probability
 from service.queries.question import Answer
 

@@ -11,9 +11,10 @@ from service.errors import Problem
 from service.model.probabilities import Floats
 from service.model.proposition import AnyOf, OneOf, Proposition, holds, mentioned, negation
 from service.queries.atomic_events import most_entries, show_working
-from service.queries.conditions import Request, Stated, read_event
+from service.queries.conditions import Request, Stated
 from service.queries.conflicts import require_possible
 from service.queries.estimation import Estimator, wants_estimate
+from service.queries.events import read_event
 from service.queries.question import Answer, Column, Question
 from service.queries.results import finite_or_none
 

@@ -14,8 +14,9 @@ from service.engine.solver import Solver
 from service.model.joint import JointTable
 from service.model.probabilities import Floats
 from service.model.proposition import Proposition, holds, negation
-from service.queries.conditions import Request, read_conditions, read_event
+from service.queries.conditions import Request, read_conditions
 from service.queries.conflicts import require_possible
+from service.queries.events import read_event
 from service.queries.parameters import Parameters, of_joint_table, of_network
 from service.queries.question import Answer
 from service.queries.results import check_row_count, finite_or_none, room_for

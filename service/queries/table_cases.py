@@ -92,7 +92,7 @@ class _CaseReader:
         log_weights: dict[int, Floats] = {}
         for column, name in by_column.items():
             if isinstance(model, Classifier) and index.names[column] in model.measurements:
-                target = index.exact[model.target_name]
+                target = model.target_position
                 logs = self._log_likelihoods(model, index.names[column], name)
                 log_weights[target] = log_weights.get(target, 0.0) + (logs - logs.max(axis=1, keepdims=True))
         return Cases(self._shared.conditions, observed, states, log_weights)

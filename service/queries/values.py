@@ -20,6 +20,12 @@ def scalar(name: str, value: Any) -> Value:
     return value
 
 
+def alternatives(name: str, value: Any) -> list[Any]:
+    if value == []:
+        raise InvalidRequest(f"The list of states for {quoted(name)} is empty. Use null for unobserved.")
+    return [scalar(name, each) for each in (value if isinstance(value, list) else [value])]
+
+
 def is_missing(variable: Variable, value: Value) -> bool:
     """For a value that is no state: whether it is one of the ways in which tables say "unknown"."""
     if not isinstance(value, str):

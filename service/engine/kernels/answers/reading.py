@@ -4,7 +4,7 @@ import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined
 from service.engine.kernels.planning.building import place_of
-from service.engine.kernels.planning.narrowing import list_live_rows
+from service.engine.kernels.planning.live_states import list_live_rows
 from service.engine.kernels.structures import NONE, Array, Domains, Graph, Plan
 
 # No table entry or weight is above 1, so whatever underflows changes a total by under 1e-290. Beside a total

@@ -1,6 +1,6 @@
 """From a graph and a case to a plan, in this order. `plans` puts the middle four together.
 
-narrowing   keep the ancestors of what is asked and observed; drop states that zeros rule out
+narrowing   keep the ancestors of what is asked and observed; of those, only the `live_states`
 ordering    choose the order in which to eliminate variables, on the `interaction` graph
 upward      turn that order into steps, each of which multiplies two tensors and sums
 downward    add the steps that carry each marginal or derivative back down

@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.engine.kernels.jit import inlined, kernel
-from service.engine.kernels.planning.narrowing import list_live_rows
+from service.engine.kernels.planning.live_states import list_live_rows
 from service.engine.kernels.structures import NONE, Array, Domains, Findings, Graph, Record, values_of
 
 
