@@ -1,5 +1,6 @@
 """Conditions in the form that kernels read."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from service.engine.kernels.structures import Findings, Graph
 from service.model.probabilities import Floats
 
 NO_VARIABLES = np.empty(0, np.int64)
+WEIGHTS_AT_A_TIME = 1 << 19
 
 _level_weights = Unchecked(level_weights)
 
@@ -50,6 +52,16 @@ def encode_cases(graph: Graph, cases: Cases) -> Encoded:
     for variable, logs in shared.log_weights.items():
         blocks[variable] = logs + (blocks[variable] if variable in blocks else np.zeros((len(cases), 1)))
     return _encoded(graph, [*cases.observed, *shared.observed], states, blocks)
+
+
+def encode_in_blocks(graph: Graph, cases: Cases) -> Iterator[tuple[int, Encoded]]:
+    """Each block with its first row. Every case has its own copy of the shared weights, which may be many."""
+    size = max(len(cases), 1)
+    if size * graph.slots > WEIGHTS_AT_A_TIME:
+        weights = encode_cases(graph, cases.rows(0, 1)).findings.log_weights.size
+        size = max(WEIGHTS_AT_A_TIME // weights, 1) if weights else size
+    for first in range(0, max(len(cases), 1), size):
+        yield first, encode_cases(graph, cases.rows(first, first + size))
 
 
 def _encoded(graph: Graph, observed: list[int], states: np.ndarray, blocks: dict[int, Floats]) -> Encoded:

@@ -10,7 +10,7 @@ from service.engine import joints, ranking, sampling
 from service.engine.budget import Budget
 from service.engine.compile import CompiledModel
 from service.engine.conditions import Cases, Conditions
-from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_cases
+from service.engine.encoding import NO_VARIABLES, Encoded, encode, encode_in_blocks
 from service.engine.kernels.answers.reading import add_gradient, read_marginals
 from service.engine.kernels.cases import solve_cases, solve_observed
 from service.engine.kernels.jit import Unchecked
@@ -51,18 +51,20 @@ class FactorSolver(Solver):
         return answer
 
     def marginals_of_cases(self, cases: Cases, targets: Positions) -> tuple[Floats, dict[int, Problem]]:
-        encoded, wanted = encode_cases(self.graph, cases), np.asarray(targets, np.int64)
-        answers = self._solve_light_cases(encoded, wanted, NO_TALLY)
+        wanted, blocks = np.asarray(targets, np.int64), []
         refusals: dict[int, Problem] = {}
-        for row in np.flatnonzero(np.isnan(answers[:, 0])).tolist():
-            try:
-                self._heavy_marginals(encoded.cases([row]), wanted, answers[row])
-            except OutOfTime:
-                raise
-            except TooComplex as problem:
-                refusals[row] = problem
-        answers[:, 0] += encoded.log_scale
-        return answers, refusals
+        for first, encoded in encode_in_blocks(self.graph, cases):
+            answers = self._solve_light_cases(encoded, wanted, NO_TALLY)
+            for row in np.flatnonzero(np.isnan(answers[:, 0])).tolist():
+                try:
+                    self._heavy_marginals(encoded.cases([row]), wanted, answers[row])
+                except OutOfTime:
+                    raise
+                except TooComplex as problem:
+                    refusals[first + row] = problem
+            answers[:, 0] += encoded.log_scale
+            blocks.append(answers)
+        return np.concatenate(blocks), refusals
 
     def gradient(self, encoded: Encoded, copies: Floats) -> tuple[Floats, Floats]:
         """Each case's log total, and the derivative of their sum by every (weighted) table entry."""
@@ -73,6 +75,7 @@ class FactorSolver(Solver):
             with propagation.run() as run:
                 if run:
                     add_gradient(*run, 0, float(copies[row]), tally.gradient)
+            del run
             log_totals[row] = propagation.log_total
         return log_totals + encoded.log_scale, tally.gradient
 
@@ -84,8 +87,7 @@ class FactorSolver(Solver):
         with nullcontext() if is_light else self.budget.heavy(0):
             answers = solve_cases(graph, findings, targets, tally, self.budget.light_cells, self.deadline)
         self.check_time()
-        answers[order] = answers.copy()
-        return answers
+        return answers if isinstance(order, slice) else answers[np.argsort(order)]
 
     def _heavy_marginals(self, case: Encoded, targets: np.ndarray, answer: Floats) -> None:
         self.check_time()
@@ -100,7 +102,7 @@ class FactorSolver(Solver):
                     return
                 found = np.zeros(states[part.targets].sum())
                 read_marginals(*run, 0, part.targets, found)
-            del run  # or this workspace would outlive its reservation
+            del run
             columns = [
                 starts[target] + state for target in part.targets.tolist() for state in range(states[target])
             ]

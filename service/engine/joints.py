@@ -24,4 +24,5 @@ def log_joint(solver: Solver, case: Encoded, variables: Sequence[int]) -> Floats
         with propagation.run(in_logs=in_logs) as run:
             if not run or _read_joint.call(*run, propagation.targets, propagation.weighted_log_total, table):
                 break
+        del run
     return table

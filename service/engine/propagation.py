@@ -10,7 +10,7 @@ import numpy as np
 from service.engine.encoding import Encoded
 from service.engine.kernels.jit import Unchecked
 from service.engine.kernels.planning.narrowing import narrow
-from service.engine.kernels.planning.plans import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.planning.plans import is_light, make_plan
 from service.engine.kernels.running.execution import run_plan
 from service.engine.kernels.structures import GRADIENT, HOPELESS, MARGINALS, Domains, Graph, Plan
 from service.engine.solver import Positions, Solver
@@ -87,14 +87,17 @@ class Propagation:
 
     @contextmanager
     def run(self, *, in_logs: bool = False) -> Iterator[Finished | None]:
-        """Sets `log_total`, and holds the workspace while the caller reads it. None if impossible."""
+        """Sets `log_total`, and holds the workspace while the caller reads it. None if impossible.
+
+        A caller that goes on to more work must drop the result, or the workspace outlives its reservation.
+        """
         if not self.domains.possible:
             yield None
             return
         self.check_affordable()
         graph, budget, cells = self._case.graph, self._solver.budget, int(self.nbytes) // BYTES_PER_CELL
-        is_light = self.products <= LIGHT_PRODUCTS and cells <= budget.light_cells
-        with nullcontext() if is_light else budget.heavy(int(self.nbytes)):
+        runs_at_once = is_light(self.products, float(cells), budget.light_cells)
+        with nullcontext() if runs_at_once else budget.heavy(int(self.nbytes)):
             # NumPy asks for huge pages, which makes a large workspace several times cheaper to touch.
             work = np.empty(cells)
             findings, deadline = self._case.findings, self._solver.deadline

@@ -12,6 +12,7 @@ from service.engine.solver import Explanation, Solver
 
 # Products below which a better plan is not worth looking for.
 CHEAP_MAXIMUM = 2e5
+BYTES_PER_STATE = 4
 
 _rank_assignments = Unchecked(rank_assignments)
 
@@ -20,7 +21,11 @@ def best(solver: Solver, case: Encoded, wanted: np.ndarray, count: int) -> list[
     propagation = Propagation(solver, case, wanted, MAXIMUM, hasty=True)
     if propagation.products > CHEAP_MAXIMUM or not propagation.is_affordable:
         propagation = Propagation(solver, case, _with_their_consequences(case, wanted), MAXIMUM)
-    with propagation.run(in_logs=True) as run:
+    # Helpers are ranked along with the variables that the caller made room for.
+    with (
+        solver.budget.room_for(BYTES_PER_STATE * count * len(propagation.targets)),
+        propagation.run(in_logs=True) as run,
+    ):
         if not run:
             return []
         states, losses = _rank_assignments.call(

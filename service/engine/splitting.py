@@ -4,6 +4,9 @@ A target that is no ancestor of any finding ties its parents together only becau
 Thousands of such targets can make one plan hopeless though each is trivial alone.
 """
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from service.engine.encoding import NO_VARIABLES, Encoded
@@ -18,7 +21,7 @@ FEWEST_PRODUCTS_SPLIT = 2e8
 PART_OVERHEAD_PRODUCTS = 3e5
 
 
-def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> list[Propagation]:
+def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterable[Propagation]:
     """Plans that cover the targets between them."""
     whole = Propagation(solver, case, targets, MARGINALS, hasty=True)
     is_dear = whole.products > FEWEST_PRODUCTS_SPLIT or not whole.is_affordable
@@ -31,8 +34,13 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> list[Pr
             outlying = whole.domains.relevant[np.isin(whole.domains.relevant, targets[~is_core])]
             allowance = whole.products / 4 if whole.is_affordable else np.inf
             if parts := _parts(solver, case, outlying, _cost(core), allowance):
-                return [core, *parts]
+                # Each is planned again in its turn, since a plan holds arrays as long as the whole graph.
+                return chain([core], (_plan_part(solver, case, group) for group in parts))
     return [Propagation(solver, case, targets, MARGINALS)]
+
+
+def _plan_part(solver: Solver, case: Encoded, targets: np.ndarray) -> Propagation:
+    return Propagation(solver, case, targets, MARGINALS, hasty=len(targets) > 1)
 
 
 def _cost(part: Propagation) -> float:
@@ -41,17 +49,17 @@ def _cost(part: Propagation) -> float:
 
 def _parts(
     solver: Solver, case: Encoded, targets: np.ndarray, floor: float, allowance: float
-) -> list[Propagation]:
+) -> list[np.ndarray]:
     """Halves the targets until each part is cheap. Empty if the parts cost more than the allowance."""
     parts, waiting = [], [half for half in np.array_split(targets, 2) if len(half)]
     while waiting:
         group = waiting.pop()
-        part = Propagation(solver, case, group, MARGINALS, hasty=len(group) > 1)
+        part = _plan_part(solver, case, group)
         if len(group) > 1 and (part.products > WORTH_SPLITTING * floor or not part.is_affordable):
             waiting += np.array_split(group, 2)
             allowance -= _cost(part) - part.products if part.products < np.inf else floor
         else:
-            parts.append(part)
+            parts.append(group)
             allowance -= _cost(part)
         if allowance < floor * len(waiting):
             return []

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # A number in the answer, its copies on the way, and its digits.
 BYTES_PER_CELL = 64
 BYTES_PER_FINDING = 12
+# A measurement's log likelihood under one class, the sum so far, and the arrays on the way.
+BYTES_PER_LIKELIHOOD = 40
 
 
 @dataclass
@@ -39,9 +41,10 @@ class SolvedTable:
 def solve_table(question: Question, shared: Stated, table: "Table", names: list[str]) -> SolvedTable:
     """Takes the named columns as evidence."""
     solver, solved = question.solver, SolvedTable()
-    row_bytes = BYTES_PER_CELL * (1 + question.width) + BYTES_PER_FINDING * (
-        len(names) + shared.conditions.size
-    )
+    findings, model = len(names) + len(shared.conditions.observed), solver.compiled.model
+    row_bytes = BYTES_PER_CELL * (1 + question.width) + BYTES_PER_FINDING * findings
+    if isinstance(model, Classifier) and model.measurements:
+        row_bytes += BYTES_PER_LIKELIHOOD * len(model.target.states)
     with room_for(solver, table.height, row_bytes):
         cases = _CaseReader(question, shared, table, solved).read(names)
         solved.numbers, refusals = question.solve(cases)

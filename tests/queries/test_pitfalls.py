@@ -2,6 +2,7 @@
 
 import math
 import random
+import tracemalloc
 
 import pytest
 
@@ -265,3 +266,36 @@ def test_work_outside_the_engine_counts_against_the_memory_limit(make_service, q
     service = make_service(memory_bytes=8 << 20).store("\n".join(["network wide {}", *blocks]))
     service.refusal(query, "too_complex", **fields)
     assert service.ask("probability", event="E")["probability"] == pytest.approx(0.5)
+
+
+def test_samples_given_the_child_of_many_causes_come_within_the_time_limit(make_service):
+    causes = [{"name": f"C{n}", "table": HALF} for n in range(18)]
+    names = [cause["name"] for cause in causes]
+    # Only a false first cause lets the effect be true.
+    effect = {"name": "E", "parents": names, "table": [[0, 1]] * 2**17 + [HALF] * 2**17}
+    service = make_service(query_seconds=5).store(network(*causes, effect))
+    samples = service.ask("sample", count=20_000, variables=["C0", "C17"], evidence={"E": True}, seed=1)
+    assert {sample["C0"] for sample in samples["samples"]} == {"false"}
+    assert sum(sample["C17"] == "true" for sample in samples["samples"]) == pytest.approx(10_000, abs=400)
+
+
+def test_a_long_batch_about_a_wide_variable_stays_within_the_memory_limit(make_service):
+    states = [f"s{n}" for n in range(2000)]
+    wide = {"name": "W", "states": states, "table": [1 / 2000] * 2000}
+    sign = {"name": "S", "parents": ["W"], "table": [[1, 0]] * 500 + [[0, 1]] * 1500}
+    service = make_service(memory_bytes=32 << 20).store(network(wide, sign))
+    tracemalloc.start()
+    answer = service.send("probability?event=W in {s1, s2, s1999}", "S\n" + "true\nfalse\nfalse\n" * 1500)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    chances = [float(line.partition(",")[0]) for line in answer.text.splitlines()[1:]]
+    assert chances == pytest.approx([2 / 500, 1 / 1500, 1 / 1500] * 1500)
+    assert peak < 32 << 20
+
+
+def test_helpers_ranked_with_the_best_assignments_count_against_the_memory_limit(make_service):
+    service = make_service(memory_bytes=64 << 20)
+    service.store(network(*({"name": f"V{n}", "table": [0.7, 0.3]} for n in range(15))))
+    given = " or ".join(f"(V{n % 7} and V{(n + 1) % 7})" for n in range(1000))
+    service.refusal("most-probable", "too_complex", top=20_000, given=given)
+    assert service.ask("most-probable", given=given)["explanations"][0]["assignment"]["V14"] == "true"

@@ -7,7 +7,7 @@ import numpy as np
 from service.engine.kernels.answers.reading import add_gradient, read_marginals
 from service.engine.kernels.jit import NO, entry_point, inlined, int64, kernel, now, pasted
 from service.engine.kernels.planning.narrowing import narrow, observe
-from service.engine.kernels.planning.plans import LIGHT_PRODUCTS, make_plan
+from service.engine.kernels.planning.plans import is_light, make_plan
 from service.engine.kernels.planning.sharing import cost_alone, share_plan
 from service.engine.kernels.running.execution import run
 from service.engine.kernels.running.loops import Scratch, new_scratch
@@ -68,13 +68,12 @@ def solve_cases(
         plan = make_plan(graph, domains, targets, goal, 1.0, LIGHT_SEARCH)
         if may_share and alike_until - case >= FEWEST_SHARING:
             may_share, whole = False, narrow(graph, findings, case, targets, NO)
-            to_beat = cost_alone(graph, domains, plan)
+            to_beat = cost_alone(domains, plan)
             shared = share_plan(graph, whole, targets, goal, alike_until - case, to_beat, most_cells)
             if shared.totals[0].lanes > 1:
                 work = np.empty(int(shared.totals[0].cells))
                 _answer(job, whole, shared, _up_to(findings, alike_until), case, work)
-        is_light = plan.totals[0].products <= LIGHT_PRODUCTS and plan.totals[0].cells <= most_cells
-        if is_light and np.isnan(answers[case, 0]):
+        if np.isnan(answers[case, 0]) and is_light(plan.totals[0].products, plan.totals[0].cells, most_cells):
             _answer(job, domains, plan, _up_to(findings, case + 1), case, np.empty(int(plan.totals[0].cells)))
     return answers
 

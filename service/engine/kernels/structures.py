@@ -120,10 +120,9 @@ STEP = record(
     out=np.int32,
     left=np.int32,
     right=np.int32,
+    removes=np.int32,  # in a step that will be walked backwards, the one axis that goes, or NONE
     maximises=np.bool_,
     cells=np.float64,  # how many products that takes
-    removed_start=np.int64,  # upward steps only: the axes that go, in `Plan.axes`
-    removed_end=np.int64,
 )
 
 # A variable's part in a plan.

@@ -1,4 +1,4 @@
-"""Walks the upward steps backwards, choosing states for the variables that each one removed.
+"""Walks the upward steps backwards, choosing a state for the variable that each one removed.
 
 By the time a step is reached, every axis of its result has a state, so the choice is a small one. Here a
 variable's entry in `chosen` is a place among its live states.
@@ -8,7 +8,7 @@ import numpy as np
 
 from service.engine.kernels.jit import entry_point, inlined
 from service.engine.kernels.planning.building import axes_of
-from service.engine.kernels.structures import Array, Domains, Graph, Plan, Record, record
+from service.engine.kernels.structures import NONE, Array, Domains, Graph, Plan, Record, record
 
 # Another choice than the best at one step, and how much log probability it gives up.
 DETOUR = record(loss=np.float64, step=np.int64, option=np.int64)
@@ -16,15 +16,13 @@ DETOUR = record(loss=np.float64, step=np.int64, option=np.int64)
 
 @inlined
 def _options(plan: Plan, step: Record) -> int:
-    return int(step.cells) // plan.tensors[step.out].cells
+    return 1 if step.removes == NONE else plan.variables[step.removes].size
 
 
 @inlined
-def _take(plan: Plan, step: Record, option: int, chosen: Array) -> None:
-    for place in range(step.removed_start, step.removed_end - 1):
-        option, chosen[plan.axes[place]] = divmod(option, plan.variables[plan.axes[place]].size)
-    if step.removed_end > step.removed_start:
-        chosen[plan.axes[step.removed_end - 1]] = option
+def _take(step: Record, option: int, chosen: Array) -> None:
+    if step.removes != NONE:
+        chosen[step.removes] = option
 
 
 @inlined
@@ -37,7 +35,7 @@ def _entry(plan: Plan, tensor: int, work: Array, chosen: Array) -> float:
 
 @inlined
 def _try(plan: Plan, step: Record, option: int, work: Array, in_logs: bool, chosen: Array) -> float:
-    _take(plan, step, option, chosen)
+    _take(step, option, chosen)
     left, right = _entry(plan, step.left, work, chosen), _entry(plan, step.right, work, chosen)
     return left + right if in_logs else left * right
 
@@ -51,10 +49,10 @@ def draw_samples(
     for sample in range(len(samples)):
         for index in range(plan.totals[0].upward_steps - 1, -1, -1):
             step = plan.steps[index]
-            if step.removed_end == step.removed_start:
+            if step.removes == NONE:
                 continue
             total = _entry(plan, step.out, work, chosen)
-            remaining, last_possible = chances[sample, plan.axes[step.removed_start]], 0
+            remaining, last_possible = chances[sample, step.removes], 0
             for option in range(_options(plan, step)):
                 weight = _try(plan, step, option, work, in_logs, chosen)
                 share = np.exp(weight - total) if in_logs else weight / total
@@ -62,7 +60,7 @@ def draw_samples(
                     remaining, last_possible = remaining - share, option
                     if remaining < 0:
                         break
-            _take(plan, step, last_possible, chosen)
+            _take(step, last_possible, chosen)
         for variable in domains.relevant:
             slot = graph.variables[variable].first_slot + chosen[variable]
             samples[sample, variable] = domains.live_states[slot]
@@ -74,7 +72,7 @@ def complete_best(plan: Plan, work: Array, first_step: int, first_option: int, c
     step below it. Returns the detours passed on the way.
     """
     if first_step < plan.totals[0].upward_steps:
-        _take(plan, plan.steps[first_step], first_option, chosen)
+        _take(plan.steps[first_step], first_option, chosen)
     room = 0
     for step in plan.steps[:first_step]:
         room += _options(plan, step) if step.maximises else 0
@@ -91,5 +89,5 @@ def complete_best(plan: Plan, work: Array, first_step: int, first_option: int, c
             elif loss < np.inf:
                 detours[count].loss, detours[count].step, detours[count].option = loss, index, option
                 count += 1
-        _take(plan, step, best, chosen)
+        _take(step, best, chosen)
     return detours[:count]

@@ -43,7 +43,7 @@ def add_step(plan: Plan, out: int, left: int, right: int, cells: float) -> int:
     totals = plan.totals[0]
     step = plan.steps[totals.steps]
     step.out, step.left, step.right, step.cells, step.maximises = out, left, right, cells, False
-    step.removed_start = step.removed_end = 0
+    step.removes = NONE
     totals.products += cells
     totals.steps += 1
     return totals.steps - 1

@@ -32,6 +32,11 @@ FEWEST_CELLS_PACKED = 200
 
 
 @entry_point
+def is_light(products: float, cells: float, most_cells: float) -> bool:
+    return products <= LIGHT_PRODUCTS and cells <= most_cells
+
+
+@entry_point
 def make_plan(
     graph: Graph, domains: Domains, targets: Array, goal: int, uses: float, longest_search: float
 ) -> Plan:
@@ -40,10 +45,12 @@ def make_plan(
     # Each upward step merges two tensors or removes a variable. Each tensor has at most one outside.
     upward_steps = 2 * tables
     steps = 3 * upward_steps + len(targets)
+    # Tables list their scopes, and each upward step its axes. An outside or a marginal points into those.
+    axes = len(graph.scopes) + (upward_steps + 2) * min(tables, MOST_RANK)
     plan = Plan(
         np.empty(len(graph.variables), AXIS),
         np.empty(1 + tables + steps, TENSOR),
-        np.empty(len(graph.scopes) + (upward_steps + 2) * min(tables, MOST_RANK), np.int32),
+        np.empty(axes, np.int32),
         np.empty(steps, STEP),
         np.zeros(1, TOTALS),
     )

@@ -20,7 +20,7 @@ CACHED_CELLS = 1 << 17
 
 
 @inlined
-def cost_alone(graph: Graph, domains: Domains, plan: Plan) -> float:
+def cost_alone(domains: Domains, plan: Plan) -> float:
     return plan.totals[0].products + PLANNING_PRODUCTS * len(domains.relevant)
 
 

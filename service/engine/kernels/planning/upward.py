@@ -4,7 +4,7 @@ import numpy as np
 
 from service.engine.kernels.jit import inlined, kernel
 from service.engine.kernels.planning.building import add_axis, add_step, add_tensor, axes_of
-from service.engine.kernels.structures import HOPELESS, JOINT, MAXIMUM, NONE, UNIT, Array, Plan
+from service.engine.kernels.structures import HOPELESS, JOINT, MAXIMUM, NONE, SAMPLES, UNIT, Array, Plan
 
 # How many of a bucket's tensors are compared when choosing a pair. Bounded, as a bucket may hold thousands.
 WINDOW = 8
@@ -32,11 +32,11 @@ def add_upward_steps(plan: Plan, order: Array, goal: int, buckets: Array, waitin
         if count == 1:
             waiting[1] = UNIT
             count = 2
-        is_late = position < last and plan.variables[order[position]].goes_last
+        own = order[position] if position < last else NONE
         while count > 1:
             _move_best_pair_to_end(plan, waiting[max(count - WINDOW, 0) : count])
             count -= 1
-            waiting[count - 1] = _multiply(plan, waiting[count - 1], waiting[count], is_late, goal)
+            waiting[count - 1] = _multiply(plan, waiting[count - 1], waiting[count], own, goal)
             if plan.totals[0].products >= HOPELESS:
                 plan.totals[0].products = np.inf
                 return
@@ -83,26 +83,29 @@ def _mark_axes(plan: Plan, tensor: int) -> None:
 
 
 @inlined
-def _multiply(plan: Plan, large: int, small: int, is_late: bool, goal: int) -> int:
+def _multiply(plan: Plan, large: int, small: int, own: int, goal: int) -> int:
     """Adds the step, which also removes each variable that no other tensor holds.
 
-    Variables that go last are removed only in late buckets: a maximum must not come before a sum.
+    Variables that go last are removed only in their buckets: a maximum must not come before a sum. A step
+    that will be walked backwards removes only the bucket's `own` variable, to have few options to scan.
     """
-    totals = plan.totals[0]
+    totals, is_late = plan.totals[0], own != NONE and plan.variables[own].goes_last
+    maximises = is_late and goal == MAXIMUM
+    is_traced = maximises or goal == SAMPLES
     start, cells = totals.axes, _list_axes(plan, large, small)
     kept_end = start
     for place in range(start, totals.axes):
         variable = plan.axes[place]
         axis = plan.variables[variable]
-        if axis.holders == 1 and (is_late or not axis.goes_last):
+        if axis.holders == 1 and (is_late or not axis.goes_last) and (variable == own or not is_traced):
             axis.removed_by = totals.steps
         else:
             plan.axes[place], plan.axes[kept_end] = plan.axes[kept_end], variable
             kept_end += 1
     product = add_tensor(plan, start, kept_end)
     step = add_step(plan, product, large, small, cells)
-    plan.steps[step].removed_start, plan.steps[step].removed_end = kept_end, totals.axes
-    plan.steps[step].maximises = is_late and goal == MAXIMUM
+    plan.steps[step].removes = own if is_traced and kept_end < totals.axes else NONE
+    plan.steps[step].maximises = maximises
     plan.tensors[large].consumer = plan.tensors[small].consumer = step
     return product
 

@@ -53,7 +53,7 @@ def run(
                 if tensor.consumer == NONE:
                     load_table(graph, domains, findings, case, tensor, work, scratch.shifts, in_logs)
         if done == totals.upward_steps:
-            read_log_totals(plan, work, in_logs, log_totals, scratch.line)
+            read_log_totals(plan, work, in_logs, log_totals, scratch.partial_totals)
             if totals.lanes == 1 and log_totals[0] == -np.inf:
                 if in_logs:
                     return True

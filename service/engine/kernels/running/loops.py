@@ -38,6 +38,7 @@ class Scratch(NamedTuple):
     terms: Array  # what that line adds up
     shifts: Array  # for each lane, how far its entries in a table lie from the first lane's
     log_totals: Array  # for each lane
+    partial_totals: Array  # for each lane, what has not yet gone into its log
 
 
 @allocating
@@ -49,6 +50,7 @@ def new_scratch(most_states: int) -> Scratch:
         np.empty(MATRIX_MOST_WIDTH, np.float64),
         np.empty(MOST_DEPTH, TERM),
         np.empty(MOST_LANES, np.int64),
+        np.empty(MOST_LANES, np.float64),
         np.empty(MOST_LANES, np.float64),
     )
 
