@@ -34,6 +34,8 @@ def cells(context, workload, group):
         ours, answers = median_over(requests, answer)
         peer, theirs, expected = agrum.fastest(workload.path, requests)
         agrum.check_posteriors(answers, expected)
+        # The peer's time is the best of several passes over the cases, so ours has a second pass too.
+        ours = min(ours, median_over(requests, answer)[0])
         yield Row(group, f"{workload.name} {pattern} {asked}", ours, peer, theirs, LEAST_RATIO)
 
 

@@ -1,5 +1,7 @@
 """Turns each kind of model into factors, once for each version."""
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -46,8 +48,8 @@ class CompiledModel:
         return tuple(self.index.variables)
 
     @cached_property
-    def all_positions(self) -> np.ndarray:
-        return np.arange(len(self.variables))
+    def all_positions(self) -> Sequence[int]:
+        return array("q", range(len(self.variables)))
 
     @cached_property
     def state_counts(self) -> list[int]:

@@ -1,6 +1,7 @@
 """Answers from a model's compiled factors."""
 
 import math
+from array import array
 from collections.abc import Sequence
 from contextlib import nullcontext
 
@@ -33,22 +34,28 @@ class FactorSolver(Solver):
         super().__init__(compiled, budget)
         self.graph = graph
 
-    def marginals(self, conditions: Conditions, targets: Positions) -> Floats:
-        wanted, most_cells = np.array(targets, np.int64), self.budget.light_cells
+    def marginals(self, conditions: Conditions, targets: Positions) -> list[float]:
         if conditions.log_weights or conditions.required or conditions.cut:
-            case = encode(self.graph, conditions)
-            answer = _solve_cases.call(
-                case.graph, case.findings, wanted, NO_TALLY, most_cells, self.deadline
-            )[0]
-            if math.isnan(answer[0]):
-                self._heavy_marginals(case, wanted, answer)
-            answer[0] += case.log_scale[0]
-            return answer
-        observed = np.array([*conditions.observed, *conditions.observed.values()], np.int64)
-        answer = _solve_observed.call(self.graph, observed, wanted, most_cells, self.deadline)
+            return self._encoded_marginals(encode(self.graph, conditions), np.array(targets, np.int64))
+        observed = conditions.observed
+        question = array("q", [*observed, *observed.values()])
+        question.extend(targets)
+        numbers = _solve_observed.call(
+            self.graph, question, len(observed), self.budget.light_cells, self.deadline
+        )
+        if not math.isnan(numbers[0]):
+            return numbers
+        answer = np.array(numbers)
+        self._heavy_marginals(encode(self.graph, conditions), np.array(targets, np.int64), answer)
+        return answer.tolist()
+
+    def _encoded_marginals(self, case: Encoded, targets: np.ndarray) -> list[float]:
+        most_cells = self.budget.light_cells
+        answer = _solve_cases.call(case.graph, case.findings, targets, NO_TALLY, most_cells, self.deadline)[0]
         if math.isnan(answer[0]):
-            self._heavy_marginals(encode(self.graph, conditions), wanted, answer)
-        return answer
+            self._heavy_marginals(case, targets, answer)
+        answer[0] += case.log_scale[0]
+        return answer.tolist()
 
     def marginals_of_cases(self, cases: Cases, targets: Positions) -> tuple[Floats, dict[int, Problem]]:
         wanted, blocks = np.asarray(targets, np.int64), []

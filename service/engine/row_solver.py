@@ -50,17 +50,18 @@ class RowSolver(Solver):
         rows = np.flatnonzero(logs > -np.inf)
         return rows, logs[rows] + np.log(self._table.probabilities[rows])
 
-    def marginals(self, conditions: Conditions, targets: Positions) -> Floats:
+    def marginals(self, conditions: Conditions, targets: Positions) -> list[float]:
         rows, logs = self._weighed(conditions)
         counts = [self.compiled.state_counts[target] for target in targets]
         if not len(rows):
-            return np.concatenate([[-np.inf], np.zeros(sum(counts))])
+            return [-np.inf] + [0.0] * sum(counts)
         weights = np.exp(logs - logs.max())
         sums = [
             np.bincount(self._assignments[rows, target], weights, count)
             for target, count in zip(targets, counts, strict=True)
         ]
-        return np.concatenate([[logs.max() + np.log(weights.sum())], *(each / each.sum() for each in sums)])
+        log_total = logs.max() + np.log(weights.sum())
+        return np.concatenate([[log_total], *(each / each.sum() for each in sums)]).tolist()
 
     def marginals_of_cases(self, cases: Cases, targets: Positions) -> tuple[Floats, dict[int, Problem]]:
         counts = self.compiled.state_counts

@@ -51,10 +51,10 @@ class Solver(ABC):
             )
 
     def log_total(self, conditions: Conditions) -> float:
-        return float(self.marginals(conditions, ())[0])
+        return self.marginals(conditions, ())[0]
 
     @abstractmethod
-    def marginals(self, conditions: Conditions, targets: Positions) -> Floats:
+    def marginals(self, conditions: Conditions, targets: Positions) -> list[float]:
         """The log total, then each target's distribution in turn."""
 
     @abstractmethod

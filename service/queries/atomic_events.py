@@ -42,7 +42,7 @@ def _variables_summed(solver: Solver, conditions: Conditions, event: Proposition
     """All of them if that is short enough; otherwise without those whose factors just sum to one."""
     compiled, network = solver.compiled, solver.compiled.network
     if network is None or count_up_to(compiled.labels, MOST_TERMS + 1) <= MOST_TERMS:
-        return compiled.all_positions.tolist()
+        return list(compiled.all_positions)
     stated = [*conditions.observed, *conditions.log_weights, *mentioned(event)]
     stated += [variable for proposition in conditions.required for variable in mentioned(proposition)]
     return sorted(network.ancestors(stated))

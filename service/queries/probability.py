@@ -27,7 +27,7 @@ SAFE_MARGINAL = 1e-100
 def event_log_probability(solver: Solver, conditions: Conditions, event: Proposition) -> tuple[float, float]:
     """The log total of the conditions, and the log probability of the event given them."""
     targets = [event.variable] if isinstance(event, OneOf) else []
-    log_total, *marginal = solver.marginals(conditions, targets).tolist()
+    log_total, *marginal = solver.marginals(conditions, targets)
     require_possible(solver, conditions, log_total)
     if isinstance(event, OneOf):
         if (share := sum(compress(marginal, event.allowed.tolist())) / sum(marginal)) > SAFE_MARGINAL:

@@ -80,7 +80,7 @@ class AboutMarginals(Question):
     targets: Positions
 
     def solve_one(self, conditions: Conditions) -> list[float]:
-        numbers: list[float] = self.solver.marginals(conditions, self.targets).tolist()
+        numbers = self.solver.marginals(conditions, self.targets)
         require_possible(self.solver, conditions, numbers[0])
         return numbers
 

@@ -80,18 +80,20 @@ def solve_cases(
 
 @entry_point
 def solve_observed(
-    graph: Graph, observed: Array, targets: Array, most_cells: float, deadline: float
-) -> Array:
-    """One case's row, where `observed` is its variables and then their states.
+    graph: Graph, question: Array, count: int, most_cells: float, deadline: float
+) -> list[float]:
+    """One case's row. `question` is a buffer of `count` observed variables, their states, and the targets.
 
-    Making the findings' arrays in Python would take longer than answering a small query.
+    Passing NumPy arrays in and out would take longer than answering a small query.
     """
-    count, nothing = len(observed) // 2, np.empty(0)
-    states = np.empty((1, count), np.int32)
+    numbers, states, nothing = np.frombuffer(question, np.int64), np.empty((1, count), np.int32), np.empty(0)
     for column in range(count):
-        states[0, column] = observed[count + column]
-    findings = Findings(observed[:count], states, observed[:0], np.empty((1, 0)))
-    return solve_cases(graph, findings, targets, Tally(nothing, nothing), most_cells, deadline)[0]
+        states[0, column] = numbers[count + column]
+    findings = Findings(numbers[:count], states, numbers[:0], nothing.reshape(1, 0))
+    answers = solve_cases(
+        graph, findings, numbers[2 * count :], Tally(nothing, nothing), most_cells, deadline
+    )
+    return list(answers[0])
 
 
 @pasted

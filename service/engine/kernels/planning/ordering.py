@@ -58,7 +58,7 @@ def _starting_capacity(plan: Plan) -> int:
     for tensor in plan.tensors[: plan.totals[0].tensors]:
         links += tensor.rank * (tensor.rank - 1)
     capacity = 32
-    while capacity < 2 * links:
+    while capacity < 4 * links:
         capacity *= 2
     return capacity
 
