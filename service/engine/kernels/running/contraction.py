@@ -42,11 +42,11 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
         list_loops(plan, step.out, left, right, scratch.loops)
     as_matrix = as_matrix and choose_matrix_tile(loops)
     if not as_matrix:
-        choose_plain_tile(loops)
+        choose_plain_tile(loops, step.cells)
     kept, summed, down = scratch.offsets[KEPT], scratch.offsets[SUMMED], scratch.offsets[DOWN]
     kept = kept[: list_offsets(loops, KEPT, kept)]
     summed = summed[: list_offsets(loops, SUMMED, summed)]
-    down = down[: list_offsets(loops, DOWN, down)]
+    down = down[: list_offsets(loops, DOWN, down) if as_matrix else 1]
 
     corner = scratch.offsets[OUTER, 0]
     corner.out, corner.left, corner.right = out.start, plan.tensors[left].start, plan.tensors[right].start

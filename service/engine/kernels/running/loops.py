@@ -111,10 +111,14 @@ def choose_matrix_tile(loops: Array) -> bool:
 
 
 @inlined
-def choose_plain_tile(loops: Array) -> None:
+def choose_plain_tile(loops: Array, cells: float) -> None:
     """Sums go inside, so that each result is written once. So does any axis along which some tensor moves by
     less than a cache line, so that each line is fetched once.
     """
+    if cells <= PLAIN_TILE_CELLS:
+        for loop in loops:
+            loop.side = KEPT if loop.out else SUMMED
+        return
     kept = summed = 1
     for loop in loops:
         loop.side = OUTER
