@@ -52,6 +52,19 @@ def posteriors(engine, network, request):
     return {name: engine.posterior(name).tolist() for name in request.get("targets") or network.names()}
 
 
+def in_a_loop(engine, network, job):
+    """Changing the values of the same evidence lets pyAgrum keep its junction tree, even between requests."""
+    target, cases = job
+    if not engine.nbrEvidence():
+        engine.setTargets({target})
+    answers = []
+    for evidence in cases:
+        engine.updateEvidence(evidence)
+        engine.makeInference()
+        answers.append(engine.posterior(target).tolist())
+    return answers
+
+
 def fastest(path, cases, job=posteriors, engines=ENGINES):
     """The best mode's name, median seconds and results. The last two are None if no mode finished."""
     best = ("pyAgrum", None, None)

@@ -14,19 +14,6 @@ CASES = 1000
 CASES_FOR_A_SLOW_PEER = 100
 
 
-def _loop(engine, network, job):
-    """Changing the values of the same evidence lets pyAgrum keep its junction tree."""
-    target, cases = job
-    engine.setTargets({target})
-    engine.setEvidence(cases[0])
-    answers = []
-    for evidence in cases:
-        engine.updateEvidence(evidence)
-        engine.makeInference()
-        answers.append(engine.posterior(target).tolist())
-    return answers
-
-
 def run(context):
     for workload in all_workloads(context):
         rng = context.random(workload.name, "batch")
@@ -38,7 +25,7 @@ def run(context):
         ours, answer = median_of(partial(context.server.request, "POST", path, as_csv(cases)), 7)
 
         timed = CASES if len(workload.names) < 100 and workload.is_small else CASES_FOR_A_SLOW_PEER
-        peer, theirs, found = agrum.fastest(workload.path, [(target, cases[:timed])], _loop)
+        peer, theirs, found = agrum.fastest(workload.path, [(target, cases[:timed])], agrum.in_a_loop)
         rows = list(csv.reader(io.StringIO(answer.decode())))[1:]
         for row, expected in zip(rows, found[0] if found else (), strict=False):
             agrum.check_close(map(float, row[:-2]), expected)

@@ -34,7 +34,7 @@ def _rows(context, load, count):
     cases = [{name: world[name] for name in columns} for world in load.worlds(rng, repeats * count)]
     batches = [cases[start : start + count] for start in range(0, len(cases), count)]
     peer, theirs, expected = agrum.fastest(
-        load.path, [(target, batch[:CASES_FOR_THE_PEER]) for batch in batches], _loop
+        load.path, [(target, batch[:CASES_FOR_THE_PEER]) for batch in batches], agrum.in_a_loop
     )
     theirs = theirs and theirs * max(1, count / CASES_FOR_THE_PEER)
     tensors = [{name: [case[name] for case in batch] for name in columns} for batch in batches]
@@ -49,19 +49,6 @@ def _rows(context, load, count):
         case = f"{load.name}, {count:,} {'case' if count == 1 else 'cases'}, {encoding}"
         note = f"peer timed on {CASES_FOR_THE_PEER}" if count > CASES_FOR_THE_PEER else ""
         yield Row("Inference protocol", case, ours, peer, theirs, LEAST_RATIO, watch.peak_bytes, note)
-
-
-def _loop(engine, network, job):
-    """Changing the values of the same evidence lets pyAgrum keep its junction tree, even between requests."""
-    target, cases = job
-    if not engine.nbrEvidence():
-        engine.setTargets({target})
-    answers = []
-    for evidence in cases:
-        engine.updateEvidence(evidence)
-        engine.makeInference()
-        answers.append(engine.posterior(target).tolist())
-    return answers
 
 
 def _input(name, values, **more):
