@@ -16,7 +16,7 @@ from service.engine.kernels.answers.leaving_out import log_gains
 from service.engine.kernels.planning.plans import PLANNING_PRODUCTS
 from service.engine.kernels.structures import GRADIENT, MARGINALS
 from service.engine.propagation import Propagation
-from service.engine.rebasing import VAST
+from service.engine.rebasing import are_vast
 from service.engine.solver import Solver
 from service.model.probabilities import Floats
 
@@ -68,8 +68,7 @@ def log_totals_in_one_pass(solver: Solver, context: Conditions, findings: Sequen
     log_weights = np.concatenate(rows)
     gains = log_gains(case.graph, gradient, np.array(variables, np.int64), log_weights)
     # Taking a vast weight back out of the total would leave only rounding.
-    is_vast = (np.abs(log_weights) > VAST) & (log_weights > -np.inf)
-    gains[np.repeat(np.arange(len(rows)), list(map(len, rows)))[is_vast]] = np.nan
+    gains[np.repeat(np.arange(len(rows)), list(map(len, rows)))[are_vast(log_weights)]] = np.nan
     return log_total + gains[len(context.log_weights) :]
 
 

@@ -16,13 +16,14 @@ VAST = 1e5
 REACH = 1000.0
 
 
-def _is_vast(log_weights: Floats) -> bool:
-    return bool(np.abs(log_weights[log_weights > -np.inf]).max(initial=0.0) > VAST)
+def are_vast(logs: Floats) -> np.ndarray:
+    """Which of them are. The log of 0 is exact, so it is not."""
+    return (np.abs(logs) > VAST) & (logs > -np.inf)
 
 
 def rebased(solver: Solver, conditions: Conditions) -> tuple[Conditions, float]:
     """The same posterior, with vast weights relative to the best possible state's, and the log taken out."""
-    vast = {variable: logs for variable, logs in conditions.log_weights.items() if _is_vast(logs)}
+    vast = {variable: logs for variable, logs in conditions.log_weights.items() if are_vast(logs).any()}
     if not vast:
         return conditions, 0.0
     unweighted, result, log_scale = conditions.copy(), conditions.copy(), 0.0
