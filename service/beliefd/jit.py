@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,24 +19,29 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _cache_folder() -> Path:
-    """Named after all the kernels' source, since Numba itself misses an edit to a callee in another file."""
-    here = Path(__file__)
-    sources = b"".join(
-        path.read_bytes() for path in [here, *sorted(here.parent.glob("engine/kernels/**/*.py"))]
-    )
+_PACKAGE = Path(__file__).parent
+_KERNEL_IMPORT = re.compile(rb"^from beliefd\.([\w.]*kernels[\w.]*) import", re.MULTILINE)
+
+
+@cache
+def _cache_root() -> Path:
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    base = os.environ.get("NUMBA_CACHE_DIR") or os.path.join(user_cache, "beliefd")
-    folder = Path(base, hashlib.sha256(sources).hexdigest()[:16])
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or os.path.join(user_cache, "beliefd"))
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
     except OSError:
         return Path(tempfile.mkdtemp(prefix="beliefd-kernels-"))
-    return folder
+    return root
 
 
-numba.config.CACHE_DIR = str(_cache_folder())  # type: ignore[attr-defined]
+@cache
+def _sources_digest(module: Path) -> str:
+    """Covers the kernels that a module imports, since Numba itself misses an edit to a callee in another file."""
+    source = module.read_bytes()
+    names = (name.decode().replace(".", "/") for name in _KERNEL_IMPORT.findall(source))
+    callees = "".join(_sources_digest(_PACKAGE / f"{name}.py") for name in names)
+    return hashlib.sha256(Path(__file__).read_bytes() + source + callees.encode()).hexdigest()[:16]
 
 
 class _Compiler:
@@ -43,7 +49,14 @@ class _Compiler:
         self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def __call__(self, function: Function) -> Function:
-        return cast(Function, numba.njit(**self._options)(function))
+        # Numba reads the folder while it decorates. Any other code in the process keeps its own.
+        config: Any = numba.config
+        usual = config.CACHE_DIR
+        config.CACHE_DIR = str(_cache_root() / _sources_digest(Path(function.__code__.co_filename)))
+        try:
+            return cast(Function, numba.njit(**self._options)(function))
+        finally:
+            config.CACHE_DIR = usual
 
 
 # Called from Python.
