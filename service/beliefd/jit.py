@@ -37,7 +37,7 @@ def _cache_root() -> Path:
 
 @cache
 def _sources_digest(module: Path) -> str:
-    """Covers the kernels that a module imports, since Numba itself misses an edit to a callee in another file."""
+    """Covers the kernels that a module imports: Numba itself misses an edit to a callee in another file."""
     source = module.read_bytes()
     names = (name.decode().replace(".", "/") for name in _KERNEL_IMPORT.findall(source))
     callees = "".join(_sources_digest(_PACKAGE / f"{name}.py") for name in names)
