@@ -416,6 +416,14 @@ paths:
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
         example: burglary
       - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
+      - in: query
         name: focus
         description: Draw only these variables and their neighbours.
         schema:
@@ -467,6 +475,14 @@ paths:
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
         example: burglary
+      - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
       - in: query
         name: focus
         description: Draw only these variables and their neighbours.
@@ -1216,6 +1232,14 @@ paths:
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
         example: burglary
+      - in: query
+        name: slices
+        description: Gives a temporal network as an ordinary one, unrolled to this many slices.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
       responses:
         '200':
           description: OK
@@ -1280,6 +1304,14 @@ paths:
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
         example: burglary
+      - in: query
+        name: slices
+        description: Gives a temporal network as an ordinary one, unrolled to this many slices.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
       - in: query
         name: format
         schema:
@@ -1449,6 +1481,14 @@ paths:
         explode: true
         style: form
       - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
+      - in: query
         name: given
         description: With a table as the body only. A proposition that holds in every row.
         schema:
@@ -1603,6 +1643,14 @@ paths:
         explode: true
         style: form
       - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
+      - in: query
         name: given
         description: With a table as the body only. A proposition that holds in every row.
         schema:
@@ -1751,6 +1799,14 @@ paths:
         required: false
         explode: true
         style: form
+      - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
       - in: query
         name: given
         description: With a table as the body only. A proposition that holds in every row.
@@ -2096,6 +2152,14 @@ paths:
         required: false
         explode: true
         style: form
+      - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
       - in: query
         name: given
         description: With a table as the body only. A proposition that holds in every row.
@@ -3124,6 +3188,21 @@ components:
       required:
       - rows
       additionalProperties: false
+    TransitionSummary:
+      type: object
+      properties:
+        parents:
+          type: array
+          items:
+            type: string
+        previous:
+          type: array
+          items:
+            type: string
+      required:
+      - parents
+      - previous
+      additionalProperties: false
     Range:
       type: object
       properties:
@@ -3146,6 +3225,14 @@ components:
     VariableSummary:
       type: object
       properties:
+        time:
+          type: string
+          enum:
+          - static
+          - first
+          - last
+        transition:
+          $ref: '#/components/schemas/TransitionSummary'
         name:
           type: string
         states:
@@ -3201,6 +3288,14 @@ components:
     UtilitySummary:
       type: object
       properties:
+        time:
+          type: string
+          enum:
+          - static
+          - first
+          - last
+        transition:
+          $ref: '#/components/schemas/TransitionSummary'
         name:
           type: string
         parents:
@@ -3269,6 +3364,9 @@ components:
         structure_only:
           type: boolean
           description: Whether a network is yet to be fitted.
+        slices:
+          type: integer
+          description: Only a temporal network has these.
         target:
           type: string
           description: What a classifier predicts.
@@ -3331,6 +3429,11 @@ components:
     GraphRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         focus:
           type: array
           description: Draw only these variables and their neighbours.
@@ -3759,6 +3862,69 @@ components:
       required:
       - absent
       additionalProperties: false
+    TransitionDocument:
+      type: object
+      properties:
+        parents:
+          type:
+          - array
+          - 'null'
+          description: In its own slice. By default those of slice 0, less any that are `first`.
+          items:
+            type: string
+        table:
+          type:
+          - array
+          - 'null'
+          description: A row for each combination of parent states, last fastest.
+          items:
+            type:
+            - number
+            - array
+            items: {}
+        rows:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/TableRow'
+        outcomes:
+          type:
+          - array
+          - 'null'
+          description: The certain state for each row of the table, or null for one that cannot occur.
+          items:
+            type:
+            - string
+            - number
+            - boolean
+            - 'null'
+        formula:
+          type:
+          - string
+          - 'null'
+          description: A proposition; the variable is true just when it holds.
+        noisy_or:
+          anyOf:
+          - $ref: '#/components/schemas/NoisyOrGate'
+          - type: 'null'
+        noisy_max:
+          anyOf:
+          - $ref: '#/components/schemas/NoisyMaxGate'
+          - type: 'null'
+        decision:
+          type:
+          - boolean
+          - 'null'
+          description: It is chosen, knowing its parents and all that earlier decisions knew.
+        previous:
+          type:
+          - array
+          - 'null'
+          description: Its parents in the slice before, which come after the others.
+          items:
+            type: string
+      additionalProperties: false
     NodeDocument:
       type: object
       properties:
@@ -3872,6 +4038,22 @@ components:
           - boolean
           - 'null'
           description: It is chosen, knowing its parents and all that earlier decisions knew.
+        time:
+          type:
+          - string
+          - 'null'
+          enum:
+          - static
+          - first
+          - last
+          - null
+          description: '`static` is one for all slices, `first` feeds slice 0, and `last` reads the last slice.
+            By default it repeats in each.'
+        transition:
+          description: What holds from slice 1 on. It makes the network temporal.
+          anyOf:
+          - $ref: '#/components/schemas/TransitionDocument'
+          - type: 'null'
       required:
       - name
       additionalProperties: false
@@ -3892,6 +4074,40 @@ components:
       required:
       - value
       additionalProperties: false
+    UtilityTransitionDocument:
+      type: object
+      properties:
+        parents:
+          type:
+          - array
+          - 'null'
+          description: In its own slice. By default those of slice 0, less any that are `first`.
+          items:
+            type: string
+        table:
+          type:
+          - array
+          - 'null'
+          description: A payoff for each combination of parent states, last fastest.
+          items:
+            type:
+            - number
+            - array
+            items: {}
+        rows:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/UtilityRow'
+        previous:
+          type:
+          - array
+          - 'null'
+          description: Its parents in the slice before, which come after the others.
+          items:
+            type: string
+      additionalProperties: false
     UtilityDocument:
       type: object
       properties:
@@ -3903,8 +4119,6 @@ components:
           type:
           - string
           - 'null'
-        name:
-          type: string
         parents:
           type:
           - array
@@ -3927,6 +4141,24 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/UtilityRow'
+        name:
+          type: string
+        time:
+          type:
+          - string
+          - 'null'
+          enum:
+          - static
+          - first
+          - last
+          - null
+          description: '`static` is one for all slices, `first` feeds slice 0, and `last` reads the last slice.
+            By default it repeats in each.'
+        transition:
+          description: What holds from slice 1 on. It makes the network temporal.
+          anyOf:
+          - $ref: '#/components/schemas/UtilityTransitionDocument'
+          - type: 'null'
         weight:
           type:
           - number
@@ -3963,6 +4195,13 @@ components:
           type: string
           enum:
           - network
+        slices:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 9007199254740992
+          description: How many slices of a temporal network the other queries see. By default 2.
         variables:
           type: array
           items:
@@ -4285,6 +4524,9 @@ components:
         structure_only:
           type: boolean
           description: Whether a network is yet to be fitted.
+        slices:
+          type: integer
+          description: Only a temporal network has these.
         target:
           type: string
           description: What a classifier predicts.
@@ -4431,6 +4673,22 @@ components:
           - boolean
           - 'null'
           description: It is chosen, knowing its parents and all that earlier decisions knew.
+        time:
+          type:
+          - string
+          - 'null'
+          enum:
+          - static
+          - first
+          - last
+          - null
+          description: '`static` is one for all slices, `first` feeds slice 0, and `last` reads the last slice.
+            By default it repeats in each.'
+        transition:
+          description: What holds from slice 1 on. It makes the network temporal.
+          anyOf:
+          - $ref: '#/components/schemas/TransitionDocument'
+          - type: 'null'
       additionalProperties: false
     UtilityEdit:
       type: object
@@ -4443,9 +4701,6 @@ components:
           type:
           - string
           - 'null'
-        name:
-          type: string
-          description: The same as its key. It confirms that a new utility is meant.
         parents:
           type:
           - array
@@ -4468,6 +4723,25 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/UtilityRow'
+        name:
+          type: string
+          description: The same as its key. It confirms that a new utility is meant.
+        time:
+          type:
+          - string
+          - 'null'
+          enum:
+          - static
+          - first
+          - last
+          - null
+          description: '`static` is one for all slices, `first` feeds slice 0, and `last` reads the last slice.
+            By default it repeats in each.'
+        transition:
+          description: What holds from slice 1 on. It makes the network temporal.
+          anyOf:
+          - $ref: '#/components/schemas/UtilityTransitionDocument'
+          - type: 'null'
         weight:
           type:
           - number
@@ -4498,6 +4772,13 @@ components:
           - boolean
           - 'null'
           description: The numbers are weights, to be rescaled.
+        slices:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 9007199254740992
+          description: How many slices of a temporal network the other queries see. By default 2.
         variables:
           type: object
           description: 'By name: the fields to replace, a new variable, or null to remove one.'
@@ -4548,6 +4829,9 @@ components:
         structure_only:
           type: boolean
           description: Whether a network is yet to be fitted.
+        slices:
+          type: integer
+          description: Only a temporal network has these.
         target:
           type: string
           description: What a classifier predicts.
@@ -4621,6 +4905,9 @@ components:
         structure_only:
           type: boolean
           description: Whether a network is yet to be fitted.
+        slices:
+          type: integer
+          description: Only a temporal network has these.
         target:
           type: string
           description: What a classifier predicts.
@@ -4667,6 +4954,11 @@ components:
     PosteriorRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -4910,6 +5202,11 @@ components:
     ProbabilityRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5174,6 +5471,11 @@ components:
     ClassifyRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5334,6 +5636,11 @@ components:
     JointRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5449,6 +5756,11 @@ components:
     MostProbableRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5560,6 +5872,11 @@ components:
     IndependenceRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         x:
           type: array
           minItems: 1
@@ -5611,6 +5928,11 @@ components:
     SampleRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5721,6 +6043,11 @@ components:
     NextObservationRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -5868,6 +6195,11 @@ components:
     DecideRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -6091,6 +6423,11 @@ components:
     ValueOfInformationRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -6227,6 +6564,11 @@ components:
     ExplainRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object
@@ -6357,6 +6699,11 @@ components:
     SensitivityRequest:
       type: object
       properties:
+        slices:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: How many slices of a temporal network to unroll. By default, the model's `slices`.
         evidence:
           type:
           - object

@@ -24,6 +24,8 @@ def store_chain(client, length):
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.json")), ids=lambda path: path.stem)
 def test_every_kind_of_model_is_drawn(client, path):
     summary = client.put("/v1/models/it", data=path.read_bytes()).json
+    if "slices" in summary:
+        summary = client.get(f"/v1/models/it?slices={summary['slices']}").json
     expected = [each["name"] for each in summary["variables"] if each.get("type") != "ignored"]
     assert list(boxes(client.get("/v1/models/it/graph.svg"))) == expected
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 
 from tests.support.enumeration import TRUE_FALSE, Oracle, Situation
 
@@ -16,7 +17,7 @@ def _row(rng, length, zeros):
     return [weight / sum(weights) for weight in weights]
 
 
-def _variables(rng, count, sizes=(1, 2, 2, 2, 3, 4)):
+def random_variables(rng, count, sizes=(1, 2, 2, 2, 3, 4)):
     names = rng.sample(ODD_NAMES + [f"V{number}" for number in range(count)], count)
     states = [rng.sample(ODD_STATES, rng.choice(sizes)) for _ in names]
     states = [rng.sample(TRUE_FALSE, 2) if len(own) == 2 and rng.random() < 0.8 else own for own in states]
@@ -29,26 +30,33 @@ def _is_switch(states):
 
 def random_network(rng, *, gates=True, most=7):
     """Zeros, several components, one-state variables, odd names, and children listed before their parents."""
-    states, zeros = _variables(rng, rng.randint(1, most)), rng.choice((0, 0.15, 0.4))
+    states, zeros = random_variables(rng, rng.randint(1, most)), rng.choice((0, 0.15, 0.4))
     variables, formulas = [], {}
     for place, (name, own) in enumerate(states.items()):
         parents = rng.sample(list(states)[:place], rng.randint(0, min(place, 3)))
-        variable, kind = {"name": name, "states": own}, rng.random() if gates and parents else 1
-        if kind < 0.2 and _is_switch(own):
-            variable["formula"], formulas[name] = random_proposition(rng, {p: states[p] for p in parents})
-        elif kind < 0.6 and all(_is_switch(states[each]) for each in [name, *parents]):
-            causes = {parent: rng.choice((0.25, 0.5, 0.875, 1)) for parent in parents}
-            variable["noisy_or"] = {"leak": rng.choice((0, 0.125)), "causes": causes}
-        elif 0.2 < kind < 0.4 and len(own) > 1:
-            variable["noisy_max"] = _noisy_max(rng, own, {parent: states[parent] for parent in parents})
-        else:
-            rows = Oracle({"variables": [{"name": p, "states": states[p]} for p in parents]}).assignments(
-                parents
-            )
-            variable |= {"parents": parents, "table": [_row(rng, len(own), zeros) for _ in rows]}
-        variables.append(variable)
+        distribution, formulas[name] = random_distribution(
+            rng, own, {p: states[p] for p in parents}, zeros, gates
+        )
+        variables.append({"name": name, "states": own, **distribution})
     rng.shuffle(variables)
     return Oracle({"kind": "network", "variables": variables}, formulas)
+
+
+def random_distribution(rng, own, parents, zeros, gates):
+    """Its fields, and a formula's meaning. `parents` has the states of each."""
+    kind = rng.random() if gates and parents else 1
+    if kind < 0.2 and _is_switch(own):
+        text, meaning = random_proposition(rng, parents)
+        return {"formula": text}, meaning
+    if kind < 0.6 and all(map(_is_switch, [own, *parents.values()])):
+        causes = {parent: rng.choice((0.25, 0.5, 0.875, 1)) for parent in parents}
+        return {"noisy_or": {"leak": rng.choice((0, 0.125)), "causes": causes}}, None
+    if 0.2 < kind < 0.4 and len(own) > 1:
+        return {"noisy_max": _noisy_max(rng, own, parents)}, None
+    return {
+        "parents": list(parents),
+        "table": [_row(rng, len(own), zeros) for _ in product(*parents.values())],
+    }, None
 
 
 def _noisy_max(rng, states, parents):
@@ -65,7 +73,7 @@ def _noisy_max(rng, states, parents):
 
 
 def random_joint(rng, *, sparse):
-    states = _variables(rng, 7, sizes=(4, 5)) if sparse else _variables(rng, rng.randint(1, 5))
+    states = random_variables(rng, 7, sizes=(4, 5)) if sparse else random_variables(rng, rng.randint(1, 5))
     document = {"kind": "joint", "variables": [{"name": name, "states": own} for name, own in states.items()]}
     if not sparse:
         return Oracle(document | {"table": _row(rng, len(Oracle(document).assignments(list(states))), 0.2)})
@@ -114,7 +122,7 @@ def random_proposition(rng, states, depth=2):
 
 
 def random_situation(rng, oracle, kinds=("evidence", "likelihood", "given", "do")):
-    def some_variables():
+    def somerandom_variables():
         return rng.sample(list(oracle.states.items()), rng.randint(1, min(3, len(oracle.names))))
 
     situation = Situation()
@@ -122,15 +130,15 @@ def random_situation(rng, oracle, kinds=("evidence", "likelihood", "given", "do"
     if "evidence" in chosen:
         situation.fields["evidence"] = {
             name: rng.choice([rng.choice(own)] * 5 + [rng.sample(own, rng.randint(1, len(own))), None])
-            for name, own in some_variables()
+            for name, own in somerandom_variables()
         }
     if "likelihood" in chosen:
         situation.fields["likelihood"] = {
             name: {state: rng.choice((0, 0.2, 0.7, 1, 1, 3, 40)) for state in own}
-            for name, own in some_variables()
+            for name, own in somerandom_variables()
         }
     if "given" in chosen:
         situation.fields["given"], situation.holds = random_proposition(rng, oracle.states)
     if "do" in chosen and oracle.document["kind"] == "network":
-        situation.fields["do"] = {name: rng.choice(own) for name, own in some_variables()[:2]}
+        situation.fields["do"] = {name: rng.choice(own) for name, own in somerandom_variables()[:2]}
     return situation

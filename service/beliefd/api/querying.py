@@ -3,7 +3,8 @@
 import re
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 from flask import Response
 from marshmallow import Schema
@@ -23,10 +24,11 @@ from beliefd.data.csv.writing import write_csv
 from beliefd.data.options import Given, TableOptions, noting_assumptions, possible_names, split_names
 from beliefd.data.reading import check_options, format_of, read_table
 from beliefd.data.sniffing import TABLE_FORMATS, is_one_json_row, sniff, unread_format
-from beliefd.engine.compile import CompiledModel
+from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import InvalidRequest, MalformedBody, NotFound, Problem, TooLarge
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.queries.answers import Answer, Fields
 from beliefd.queries.batches import answer_cases, answer_one, answer_table
 from beliefd.queries.context import QueryContext
@@ -34,7 +36,8 @@ from beliefd.queries.query import Query
 from beliefd.schemas import validated
 from beliefd.store.refs import Version
 
-CONDITIONS = ConditionsSchema()
+Form = TypeVar("Form")
+CONDITIONS = ConditionsSchema(exclude=["slices"])
 # After any byte order mark and blanks, in UTF-8 or UTF-16, JSON opens with a bracket. A CSV header such as
 # "[mm],height" may too, but not with a bracket that holds JSON.
 OPENS_AS_JSON = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*+(?:\{|\[[\s\x00]*+[\[\]{\"\d]|\Z)")
@@ -49,16 +52,20 @@ class TableOfCases(NamedTuple):
     query_schema: Schema
 
 
-def context_at(ref: str) -> tuple[Version, QueryContext]:
-    version, compiled = resolve(ref)
+def context_at(ref: str, slices: int | None = None) -> tuple[Version, QueryContext]:
+    version, compiled = resolve(ref, slices)
     return version, QueryContext(compiled, services().budget)
 
 
-def resolve(ref: str) -> tuple[Version, CompiledModel]:
+def resolve(ref: str, slices: int | None = None) -> tuple[Version, CompiledModel]:
     """The version that `ref` names right now, compiled.
 
     This also waits for a query slot, so read the body first: a slow client must not hold one.
     """
+    if slices is not None:
+        return resolve_temporal(
+            ref, slices, lambda version, model: compile_model(with_slices(version, model, slices))
+        )
     current, shared = real_request(), services()
     cache, metrics = shared.cache, shared.metrics
     current.version = version = shared.store.catalog.resolve(ref)
@@ -77,6 +84,36 @@ def resolve(ref: str) -> tuple[Version, CompiledModel]:
         current.server_timing += f", cache;desc=miss;dur={(time.perf_counter() - started) * 1000:.3f}"
     current.hold_query_slot()
     return version, compiled
+
+
+def resolve_temporal(
+    ref: str, form: int | str, build: Callable[[Version, Model], Form]
+) -> tuple[Version, Form]:
+    """As `resolve`, for what `build` makes of the model. `form` names that in the cache."""
+    shared = services()
+    cache, catalog = shared.cache, shared.store.catalog
+    request.version = version = catalog.resolve(ref)
+    try:
+        built = cache.other_form(
+            (version.digest, form), lambda: build(version, cache.find_plain(version) or catalog.load(version))
+        )
+    except NotFound:
+        return resolve_temporal(ref, form, build)
+    shared.metrics.cache_bytes.set(cache.nbytes)
+    request.hold_query_slot()
+    return version, built
+
+
+def as_temporal(version: Version, model: Model, asked: str) -> TemporalNetwork:
+    if not isinstance(model, TemporalNetwork):
+        raise InvalidRequest(f"{asked} is for a network with a 'transition', and {quoted(version)} has none.")
+    return model
+
+
+def with_slices(version: Version, model: Model, slices: int) -> TemporalNetwork:
+    temporal = as_temporal(version, model, "'slices'")
+    temporal.check_slices(slices, services().limits)
+    return replace(temporal, slices=slices)
 
 
 def ref_beside(version: Version, against: str) -> str:
@@ -103,7 +140,7 @@ def stamped(version: Version, answer: Answer, started: float) -> Response:
 
 
 def run_query(ref: str, query: Callable[[QueryContext, Fields], Answer], body: Fields) -> Response:
-    version, context = context_at(ref)
+    version, context = context_at(ref, body.get("slices"))
     started = time.perf_counter()
     return stamped(version, query(context, body), started)
 
@@ -126,7 +163,7 @@ def run_on_cases(
     """For the queries that take one case, a list of them, or a table."""
     if isinstance(body, TableOfCases):
         return _run_on_table(ref, query, body)
-    version, context = context_at(ref)
+    version, context = context_at(ref, body.get("slices"))
     started = time.perf_counter()
     if "cases" not in body:
         return stamped(version, answer_one(query(context, body)), started)
@@ -179,7 +216,7 @@ def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body
     check_options(given, body.query_schema.fields, format_name)
     if given.get("method", "exact") != "exact" or given.get("steps"):
         raise InvalidRequest("A CSV has no room for steps or standard errors. Send the rows as JSON cases.")
-    version, context = context_at(ref)
+    version, context = context_at(ref, given.get("slices"))
     index, keep = context.compiled.index, given.get("keep", ())
     asked = query(context, validated(body.schema, _fields_in(given, index.names), noun="query parameter"))
     with noting_assumptions() as assumptions:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, assert_never
 
@@ -29,6 +29,7 @@ from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
 from beliefd.model.network import Network
 from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, VariableIndex
 
 
@@ -135,6 +136,8 @@ def compile_model(model: Model) -> CompiledModel:
         case Network():
             graph, links = (None, {}) if model.structure_only else _network_graph(model)
             return CompiledModel(model, model.index, graph, links, network=model)
+        case TemporalNetwork():
+            return replace(compile_model(model.unrolled(model.slices)), model=model)
         case JointTable():
             graph = _chain_rule(model) if model.assignments is None else None
             return CompiledModel(model, model.index, graph, joint=model)

@@ -23,12 +23,13 @@ from beliefd.formats import classifier, joint_csv
 from beliefd.formats.classifier import TrainingSet
 from beliefd.formats.classifier_settings import ABOUT, TrainingOptions
 from beliefd.formats.documents import joint as joint_document
-from beliefd.formats.documents import network as network_document
+from beliefd.formats.documents import temporal as network_document
 from beliefd.formats.networks import bif, dne, net, uai, xdsl, xmlbif
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
 from beliefd.model.kinds import Model
 from beliefd.model.names import folded, listed, quoted
+from beliefd.model.temporal import TemporalNetwork
 
 
 class Reader(NamedTuple):
@@ -147,6 +148,11 @@ def write_model(
         raise InvalidRequest(
             f"A model of kind {quoted(model.kind)} cannot be exported as {quoted(format_name)}. "
             f"Its formats are {listed(list(writers))}."
+        )
+    if isinstance(model, TemporalNetwork) and format_name != "json":
+        raise InvalidRequest(
+            f"A temporal network cannot be exported as {quoted(format_name)}. Export it as json, or add "
+            f"slices={model.slices} to export it unrolled."
         )
     return writers[format_name](model, limits, chunks), *EXPORTS[format_name]
 

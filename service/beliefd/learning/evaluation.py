@@ -24,6 +24,7 @@ from beliefd.model.kinds import Model
 from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network
 from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, state_key
 from beliefd.queries.classify import classify_table
 from beliefd.queries.row_likelihoods import log_likelihoods_of_table
@@ -326,7 +327,7 @@ def _way_on(model: Model, *, can_rank: bool) -> str:
             )
         case Classifier():
             way = "Append more rows like these, or train on columns that say more about the target"
-        case Network():
+        case Network() | TemporalNetwork():
             way = "Check its arcs, or fit its tables to other rows like these"
         case JointTable():
             way = "Upload a table that is counted from other rows like these"

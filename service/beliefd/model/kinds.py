@@ -3,5 +3,6 @@
 from beliefd.model.classifier import Classifier
 from beliefd.model.joint import JointTable
 from beliefd.model.network import Network
+from beliefd.model.temporal import TemporalNetwork
 
-Model = Network | JointTable | Classifier
+Model = Network | TemporalNetwork | JointTable | Classifier

@@ -24,10 +24,8 @@ from beliefd.model.names import quoted
 from beliefd.model.probabilities import Floats, check_cell_count
 from beliefd.model.proposition import Proposition, holds
 from beliefd.model.proposition_binding import read_proposition
+from beliefd.model.proposition_syntax import STORED_FORMULA_LIMITS
 from beliefd.model.variable import Variable, VariableIndex, combinations
-
-# A stored formula passed the limits of its day, and must still open if they are lowered.
-STORED_FORMULA_LIMITS = Limits(proposition_terms=2**40, proposition_depth=2**40)
 
 
 @dataclass(slots=True, eq=False)

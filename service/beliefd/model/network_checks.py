@@ -57,8 +57,8 @@ def checked_network(
     given = Network(tuple(nodes))
     check_variables(given.variables, limits)
     if Formula in {type(node.distribution) for node in nodes}:
-        given = Network(tuple([_with_formula_parents(node, given.index, limits) for node in nodes]))
-    _check_no_cycle(given)
+        given = Network(tuple([with_formula_parents(node, given.index, limits) for node in nodes]))
+    check_no_cycle(given)
     if not structure_only:
         _check_all_have_distributions(nodes)
     shapes = _compiled_shapes(given)
@@ -79,7 +79,7 @@ def row_place(variable: Variable, parents: Sequence[Variable], row: int) -> str:
     return f"Row {row + 1} of {quoted(variable.name)} ({given})"
 
 
-def _with_formula_parents(node: Node, index: VariableIndex, limits: Limits) -> Node:
+def with_formula_parents(node: Node, index: VariableIndex, limits: Limits) -> Node:
     if not isinstance(node.distribution, Formula):
         return node
     try:
@@ -96,7 +96,7 @@ def _with_formula_parents(node: Node, index: VariableIndex, limits: Limits) -> N
     return Node(node.variable, node.parents or named, node.distribution)
 
 
-def _check_no_cycle(network: Network) -> None:
+def check_no_cycle(network: Network) -> None:
     if len(placed := network.topological_order()) == len(network.nodes):
         return
     # Whatever is left out has a parent that is left out too, so going upwards must come round.
@@ -140,6 +140,11 @@ def _check_utilities(network: Network, utilities: Sequence[Utility], limits: Lim
         else:
             continue
         raise InvalidModel(f"The utility {quoted(utility.name)} {fault}.", variable=utility.name)
+
+
+def compiled_cells(network: Network) -> int:
+    payoffs = sum(each.table.size for each in network.utilities)
+    return payoffs + sum([rows * states for rows, states in _compiled_shapes(network)])
 
 
 def _compiled_shapes(network: Network) -> list[Shape]:

@@ -27,7 +27,6 @@ from beliefd.model.scale import Scale, written
 from beliefd.model.variable import Variable, VariableIndex
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-CONSTANTS = {"true": True, "false": False}
 
 
 def read_proposition(text: str, index: VariableIndex, limits: Limits) -> Proposition:
@@ -54,12 +53,8 @@ def _bind(syntax: Syntax, index: VariableIndex, negated: bool) -> Proposition:
     return joined(AllOf if (syntax.connective == "and") != negated else AnyOf, terms)
 
 
-def _constant(name: Name) -> bool | None:
-    return None if name.is_quoted else CONSTANTS.get(name.text.lower())
-
-
 def _bind_test(test: Test, index: VariableIndex) -> Proposition:
-    if not test.operator and (constant := _constant(test.subject)) is not None:
+    if not test.operator and (constant := test.subject.constant) is not None:
         return TRUE if constant else FALSE
     try:
         position = index.position(test.subject.text)
@@ -147,7 +142,7 @@ def _state(variable: Variable, operand: Name) -> int:
         and math.isfinite(number)
     ):
         return Labels(variable).state_at(number, operand.text)
-    constant = _constant(operand)
+    constant = operand.constant
     if constant is not None and variable.find_state(operand.text) is None:
         return variable.state(constant)
     return variable.state(operand.text)

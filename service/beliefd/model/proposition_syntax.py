@@ -1,7 +1,7 @@
 """The text of a proposition, parsed into a tree that still holds names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -61,6 +61,9 @@ SPELLINGS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
 # Room for every term to be a negated comparison in parentheses, or a short list of states.
 TOKENS_PER_TERM = 20
 LONGEST_CACHED = 2_000
+# A stored formula passed the limits of its day, and must still open if they are lowered.
+STORED_FORMULA_LIMITS = Limits(proposition_terms=2**40, proposition_depth=2**40)
+CONSTANTS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,10 @@ class Name:
     text: str
     is_quoted: bool
     column: int
+
+    @property
+    def constant(self) -> bool | None:
+        return None if self.is_quoted else CONSTANTS.get(self.text.lower())
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +153,28 @@ def _parse(text: str, limits: Limits) -> Syntax:
 
 
 _parse_short = lru_cache(maxsize=1024)(_parse)
+
+
+def with_names(text: str, rename: Callable[[str], str], limits: Limits = STORED_FORMULA_LIMITS) -> str:
+    """The same proposition about other variables."""
+    pieces, end = [], 0
+    for subject in _subjects(parse(text, limits)):
+        if (name := rename(subject.text)) != subject.text:
+            token = PIECES.match(text, subject.column - 1)
+            assert token is not None
+            if subject.is_quoted or not re.fullmatch(WORD, name):
+                name = '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
+            pieces += [text[end : token.start()], name]
+            end = token.end()
+    return "".join([*pieces, text[end:]])
+
+
+def _subjects(syntax: Syntax) -> Iterator[Name]:
+    if isinstance(syntax, Compound):
+        for term in syntax.terms:
+            yield from _subjects(term)
+    elif syntax.operator or syntax.subject.constant is None:
+        yield syntax.subject
 
 
 def outer_pieces(text: str) -> Iterator[re.Match[str]]:

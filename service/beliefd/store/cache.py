@@ -20,7 +20,7 @@ LARGEST_SHARE_UNASKED = 1 / 4
 class ModelCache:
     def __init__(self, capacity_bytes: int, build: Callable[[Version], CompiledModel]) -> None:
         # A model larger than the whole cache is kept alone, rather than rebuilt for every query.
-        self._models: LRUCache[str, Any] = LRUCache(
+        self._models: LRUCache[object, Any] = LRUCache(
             capacity_bytes, getsizeof=lambda compiled: min(compiled.nbytes, capacity_bytes)
         )
         self._build = build
@@ -60,3 +60,8 @@ class ModelCache:
             if self._just_saved(version) is not None:
                 del self._models[JUST_SAVED]
         return compiled
+
+    @cachedmethod(attrgetter("_models"), key=lambda _, key, __: key, condition=attrgetter("_done"))
+    def other_form(self, key: tuple[str, int | str], build: Callable[[], Any]) -> Any:
+        """A model compiled in another way, such as to other slices. `key` is its digest and that way."""
+        return build()

@@ -49,7 +49,8 @@ def query_graph(ref: str, query: dict[str, Any], body: dict[str, Any]) -> Respon
 
 
 def _picture(ref: str, body: dict[str, Any]) -> Response:
-    version, compiled = resolve(ref)
-    picture, warnings = draw(compiled, body, services().budget, digest=version.digest, title=str(version))
+    version, compiled = resolve(ref, body.get("slices"))
+    digest = f"{version.digest}/{body.get('slices')}"
+    picture, warnings = draw(compiled, body, services().budget, digest=digest, title=str(version))
     headers = {"Model-Version": str(version), "Content-Security-Policy": POLICY, **warnings_header(warnings)}
     return Response(picture, content_type=f"{SVG}; charset=utf-8", headers=headers)

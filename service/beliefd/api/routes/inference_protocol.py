@@ -18,6 +18,7 @@ from beliefd.api.inference_protocol.tensors import read_tensors
 from beliefd.api.inputs import parse_json, read_body, refuse_query_parameters
 from beliefd.api.querying import context_at, resolve
 from beliefd.api.schemas import inference_protocol as schemas
+from beliefd.api.schemas.queries import UnrollingSchema
 from beliefd.errors import MalformedBody, Problem
 from beliefd.model.names import quoted
 from beliefd.schemas import validated
@@ -25,6 +26,7 @@ from beliefd.schemas import validated
 JSON_LENGTH = "Inference-Header-Content-Length"
 MAX_VERSIONS_LISTED = 1000
 MODEL, VERSION = "/models/<name>", "/models/<name>/versions/<version>"
+UNROLLING = UnrollingSchema()
 FIRST = {"version": "1"}
 EXAMPLE = {
     "inputs": [
@@ -143,7 +145,10 @@ def infer_with_model(name: str, body: Inference) -> Response:
     output is a variable's posterior, shaped cases × states.
     """
     fields, binary = body
-    version, context = context_at(name)
+    slices = {key: value for key, value in fields.get("parameters", {}).items() if key == "slices"}
+    version, context = context_at(
+        name, validated(UNROLLING, slices, noun="parameter")["slices"] if slices else None
+    )
     started = time.perf_counter()
     inferred = infer(context, fields, read_tensors(fields["inputs"], binary, context.limits.cases))
     record_engine_time(started)

@@ -8,7 +8,7 @@ from beliefd.api.answers import json_answer, next_page, no_content
 from beliefd.api.blueprint import FILE, TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import query_parameters, read_body, safeguards
-from beliefd.api.querying import resolve_model
+from beliefd.api.querying import resolve_model, with_slices
 from beliefd.api.schemas import models as schemas
 from beliefd.api.schemas.editing import EditedModelSchema, EditQuerySchema
 from beliefd.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
@@ -18,7 +18,7 @@ from beliefd.budget import BytesPer
 from beliefd.data.json_text import load_document
 from beliefd.data.options import FileOptions, noting_assumptions
 from beliefd.errors import InvalidRequest
-from beliefd.formats.documents import network as network_document
+from beliefd.formats.documents import temporal as network_document
 from beliefd.formats.documents.edits import apply_edit
 from beliefd.formats.documents.rows import written_size
 from beliefd.formats.documents.schemas import NetworkEdit
@@ -27,6 +27,7 @@ from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.network import Network
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.schemas import validated
 from beliefd.store.refs import Version, check_name, parse_ref
 from beliefd.store.versions import Change
@@ -108,6 +109,13 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
     service, data = services(), read_body()
 
     def build(version: Version, model: Model) -> Change:
+        entries = [
+            each for field in ("variables", "utilities") for each in edit.get(field, {}).values() if each
+        ]
+        if isinstance(model, TemporalNetwork) or network_document.mentions_time(edit, entries):
+            raise InvalidRequest(
+                f"A temporal network cannot be edited. GET {name}/export, change that, and PUT it."
+            )
         if not isinstance(model, Network):
             way_on = (
                 "" if isinstance(model, JointTable) else f"POST to {name}/rows or {name}/retrain. Or else: "
@@ -127,11 +135,20 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
     return saved_answer(saved)
 
 
-@blueprint.operation("GET", "/v1/models/<ref>", answer=schemas.ModelSummarySchema)
-def get_model(ref: str) -> Response:
+@blueprint.operation(
+    "GET", "/v1/models/<ref>", query=schemas.UnrolledQuerySchema, answer=schemas.ModelSummarySchema
+)
+def get_model(ref: str, query: dict[str, Any]) -> Response:
     """Describe a version"""
-    version, model = resolve_model(ref)
+    version, model = _unrolled_if_asked(ref, query)
     return json_answer(summary(version, model), headers=etag(version))
+
+
+def _unrolled_if_asked(ref: str, query: dict[str, Any]) -> tuple[Version, Model]:
+    version, model = resolve_model(ref)
+    if (slices := query.get("slices")) is None:
+        return version, model
+    return version, with_slices(version, model, slices).unrolled(slices)
 
 
 @blueprint.operation(
@@ -171,12 +188,13 @@ def export_model(ref: str, query: dict[str, Any]) -> Response:
     JSON loses nothing: uploaded again, it has the same digest.
     """
     service = services()
-    version, model = resolve_model(ref)
-    if "tables" in query and not (isinstance(model, Network) and query["format"] == "json"):
+    version, model = _unrolled_if_asked(ref, query)
+    if "tables" in query and not (isinstance(model, Network | TemporalNetwork) and query["format"] == "json"):
         raise InvalidRequest("Only a network that is exported as json takes 'tables'. Leave it out.")
-    if isinstance(model, Network) and query.get("tables") == "rows":
+    if isinstance(model, Network | TemporalNetwork) and query.get("tables") == "rows":
+        tables = model if isinstance(model, Network) else model.template
         # The text is held twice while its buffer grows.
-        with queued_if_large(2 * written_size(model, service.limits)):
+        with queued_if_large(2 * written_size(tables, service.limits)):
             data = network_document.write(model, labelled=True)
         media_type, extension = EXPORTS["json"]
     else:

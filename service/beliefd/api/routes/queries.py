@@ -152,7 +152,7 @@ def query_sample(ref: str, query: dict[str, Any], body: dict[str, Any]) -> Respo
     With CSV, the headers `Sample-Seed` and `Warnings` hold what a JSON answer has beside its samples.
     """
     body = merged(query, body)
-    version, context = context_at(ref)
+    version, context = context_at(ref, body.get("slices"))
     started = time.perf_counter()
     if not wants_csv(body.get("format")):
         return stamped(version, sample(context, body), started)

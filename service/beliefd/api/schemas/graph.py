@@ -4,10 +4,11 @@ from typing import Any
 
 from marshmallow import Schema, fields, pre_load, validate
 
-from beliefd.api.schemas.queries import ConditionsSchema
+from beliefd.api.schemas.queries import ConditionsSchema, slices_parameter
 
 
 class GraphQuerySchema(Schema):
+    slices = slices_parameter()
     focus = fields.List(
         fields.String(), metadata={"description": "Draw only these variables and their neighbours."}
     )

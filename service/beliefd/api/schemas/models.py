@@ -4,6 +4,7 @@ from marshmallow import Schema, fields, validate
 
 from beliefd.data.options import Choice
 from beliefd.formats.registry import EXPORTS, KINDS
+from beliefd.model.temporal import TIMES
 from beliefd.store.refs import NAME
 
 VERSION_NUMBER = validate.Range(1, 2**53)
@@ -31,7 +32,17 @@ class RangeSchema(Schema):
     )
 
 
-class VariableSummarySchema(Schema):
+class TransitionSummarySchema(Schema):
+    parents = fields.List(fields.String(), required=True)
+    previous = fields.List(fields.String(), required=True)
+
+
+class TimedSchema(Schema):
+    time = fields.String(validate=validate.OneOf(TIMES))
+    transition = fields.Nested(TransitionSummarySchema)
+
+
+class VariableSummarySchema(TimedSchema):
     name = fields.String(required=True)
     states = fields.List(fields.String(), required=True)
     parents = fields.List(fields.String(), required=True)
@@ -53,7 +64,7 @@ class VariableSummarySchema(Schema):
     decision = fields.Boolean()
 
 
-class UtilitySummarySchema(Schema):
+class UtilitySummarySchema(TimedSchema):
     name = fields.String(required=True)
     parents = fields.List(fields.String(), required=True)
     weight = fields.Float(required=True)
@@ -66,6 +77,7 @@ class ModelSummarySchema(VersionSchema):
     title = fields.String()
     description = fields.String()
     structure_only = fields.Boolean(metadata={"description": "Whether a network is yet to be fitted."})
+    slices = fields.Integer(metadata={"description": "Only a temporal network has these."})
     target = fields.String(metadata={"description": "What a classifier predicts."})
     parameters = fields.Integer(required=True, metadata={"description": "How many numbers are free."})
     log10_joint_size = fields.Float(required=True)
@@ -108,7 +120,16 @@ class VersionPageQuerySchema(PageQuerySchema):
     )
 
 
-class ExportQuerySchema(Schema):
+class UnrolledQuerySchema(Schema):
+    slices = fields.Integer(
+        validate=validate.Range(1, 2**53),
+        metadata={
+            "description": "Gives a temporal network as an ordinary one, unrolled to this many slices."
+        },
+    )
+
+
+class ExportQuerySchema(UnrolledQuerySchema):
     format = fields.String(load_default="json", metadata={"enum": list(EXPORTS)})
     tables = Choice(
         ("arrays", "rows"), "`rows` labels each row of a network's JSON with its parents' states."

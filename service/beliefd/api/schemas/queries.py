@@ -80,7 +80,18 @@ class Chances(fields.Field):
         return list(chances.values()) if isinstance(value, list) else chances
 
 
-class ConditionsSchema(Schema):
+SLICES_HELP = "How many slices of a temporal network to unroll. By default, the model's `slices`."
+
+
+def slices_parameter() -> fields.Field:
+    return fields.Integer(validate=validate.Range(1, 2**53), metadata={"description": SLICES_HELP})
+
+
+class UnrollingSchema(Schema):
+    slices = _whole(SLICES_HELP)
+
+
+class ConditionsSchema(UnrollingSchema):
     evidence = _by_variable(
         "What was observed: a state or a number, a list for one of several, or null.", FINDING
     )
@@ -138,7 +149,7 @@ class MostProbableRequestSchema(ConditionsSchema):
     top = _whole("How many assignments. 1 by default.")
 
 
-class IndependenceRequestSchema(Schema):
+class IndependenceRequestSchema(UnrollingSchema):
     x = _names("One side.", required=True)
     y = _names("The other side.", required=True)
     conditioned_on = _names("The variables taken as known.", at_least=0)
@@ -226,6 +237,7 @@ class TableQuerySchema(TableFileSchema):
     """With a table as the body, the request's other fields are query parameters."""
 
     keep = names_option(f"{TABLE_ONLY} Columns to pass through.")
+    slices = slices_parameter()
     given = _parameter("A proposition that holds in every row.")
     evidence = _parameter("Evidence for every row, as JSON.")
     likelihood = _parameter("Weights for every row, as JSON.")

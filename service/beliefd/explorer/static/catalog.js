@@ -39,6 +39,7 @@ export function showAbout(model, ref) {
   const arcs = [...model.variables, ...(model.utilities ?? [])].reduce((sum, { parents }) => sum + parents.length, 0);
   const facts = [
     model.structure_only ? "structure with no probabilities yet" : KINDS[model.kind],
+    model.slices && counted(model.slices, "slice"),
     counted(model.variables.length, model.target ? "column" : "variable"),
     model.decisions.length && counted(model.decisions.length, "decision"),
     model.kind === "network" && counted(arcs, "arc"),

@@ -18,7 +18,13 @@ let epoch = 0;
 
 const open = follower(
   byId("model"),
-  ({ ref }) => get(modelPath(ref)),
+  async ({ ref }) => {
+    const summary = await get(modelPath(ref));
+    if (!summary.slices) return summary;
+    // The drawing and the queries see a temporal network unrolled.
+    const { variables, utilities } = await get(`${modelPath(`${summary.name}@${summary.version}`)}?slices=${summary.slices}`);
+    return { ...summary, variables, utilities };
+  },
   (summary, ref) => {
     opened = { ref, model: indexed(summary) };
     showProblem(null);

@@ -1,4 +1,4 @@
-"""A network as a JSON document."""
+"""The variables and utilities of a network's JSON document. `temporal` reads and writes the whole."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, assert_never, get_args
@@ -9,9 +9,8 @@ from beliefd.budget import Budget
 from beliefd.errors import InvalidModel, InvalidRequest
 from beliefd.formats.documents import reading, rows
 from beliefd.formats.documents.reading import Members, variables_named
-from beliefd.formats.documents.schemas import NetworkDocument
-from beliefd.formats.documents.writing import dump, variable_members, without_nulls
-from beliefd.formats.reading import CellCount, ModelOptions, Upload
+from beliefd.formats.documents.writing import variable_members, without_nulls
+from beliefd.formats.reading import CellCount
 from beliefd.limits import Limits
 from beliefd.model.distributions import (
     CPT,
@@ -34,17 +33,16 @@ DistributionField = Literal["table", "rows", "outcomes", "formula", "noisy_or", 
 DISTRIBUTION_FIELDS: tuple[DistributionField, ...] = get_args(DistributionField)
 
 
-def read(document: Members, options: ModelOptions) -> Upload:
-    document, variables = reading.load(NetworkDocument(), {"kind": "network", **document}, options.limits)
-    settings = reading.settings(document, options, "normalize", "structure_only")
+def read_parts(
+    document: Members, variables: Sequence[Variable], limits: Limits, normalize: bool
+) -> tuple[list[Node], list[Utility]]:
     index = VariableIndex(variables, utilities=[each["name"] for each in document.get("utilities") or ()])
-    cells = CellCount(options.limits)
+    cells = CellCount(limits)
     nodes = [
-        read_node(variable, members, index, cells, settings["normalize"])
+        read_node(variable, members, index, cells, normalize)
         for variable, members in zip(variables, document["variables"], strict=True)
     ]
-    utilities = [read_utility(members, index) for members in document.get("utilities") or ()]
-    return Upload(*checked(nodes, utilities, options.limits, **settings))
+    return nodes, [read_utility(members, index) for members in document.get("utilities") or ()]
 
 
 def checked(
@@ -96,8 +94,8 @@ def read_utility(members: Members, index: VariableIndex) -> Utility:
             table = rows.whole_table(rows.read_payoffs(members["rows"], name, parents), name, parents)
         case _:
             raise InvalidRequest(f"{place} needs the field 'table', or 'rows'.")
-    payoffs = {"parents": tuple(parent.name for parent in parents), "table": table.ravel(), "rows": None}
-    return Utility(**without_nulls(**members | payoffs))
+    payoffs = {"parents": tuple(parent.name for parent in parents), "table": table.ravel()}
+    return Utility(**without_nulls(**members | payoffs | dict.fromkeys(("rows", "time", "transition"))))
 
 
 def _table(table: list[Any], variable: Variable, parents: Sequence[Variable]) -> Floats:
@@ -165,7 +163,7 @@ def _causes(
     return [by_name[parent.name] for parent in parents]
 
 
-def write(network: Network, *, labelled: bool = False) -> bytes:
+def members_of(network: Network, labelled: bool) -> Members:
     """With `labelled`, each table is written as `rows`."""
     members = without_nulls(
         kind=network.kind,
@@ -176,7 +174,7 @@ def write(network: Network, *, labelled: bool = False) -> bytes:
     members["variables"] = [_node_members(network, node, labelled) for node in network.nodes]
     if network.utilities:
         members["utilities"] = [_utility_members(network, each, labelled) for each in network.utilities]
-    return dump(members)
+    return members
 
 
 def _utility_members(network: Network, utility: Utility, labelled: bool) -> Members:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from marshmallow import Schema
 
-from beliefd.errors import InvalidModel, InvalidRequest, UnknownState, UnknownVariable
+from beliefd.errors import InvalidModel, InvalidRequest, Problem, UnknownState, UnknownVariable
 from beliefd.formats.documents.schemas import STATE_IN_WORDS, VARIABLE_FIELDS
 from beliefd.formats.reading import ModelOptions, remainder
 from beliefd.limits import Limits
@@ -33,6 +33,7 @@ Key = TypeVar("Key", bound=str)
 Members = dict[str, Any]
 # The most dimensions that a NumPy array can have.
 MAX_DIMENSIONS = 64
+UNKNOWN_NAMES = (UnknownState, UnknownVariable)
 
 
 def load(schema: Schema, document: Members, limits: Limits) -> tuple[Members, list[Variable]]:
@@ -93,11 +94,11 @@ def check_nesting(table: Floats, variables: Sequence[Variable], place: str) -> N
 
 
 @contextmanager
-def naming(place: str) -> Iterator[None]:
+def naming(place: str, faults: tuple[type[Problem], ...] = UNKNOWN_NAMES) -> Iterator[None]:
     """A name that a document uses but does not declare is a fault of the model, at that place."""
     try:
         yield
-    except (UnknownState, UnknownVariable) as problem:
+    except faults as problem:
         raise InvalidModel(f"{place}: {problem.detail}", **problem.extra) from None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 from beliefd.model.names import quoted
+from beliefd.model.temporal import TIMES
 from beliefd.model.variable import NUMBER_TYPES, ROLES
 from beliefd.schemas import BulkDict, BulkList, Flag, Names, Number, Text, about, must_be, optional, validated
 
@@ -178,7 +179,7 @@ class NoisyMaxGate(Schema):
     )
 
 
-class NodeDocument(VariableDocument):
+class DistributionDocument(Schema):
     parents = Names(allow_none=True)
     table = _table("A row for each combination of parent states, last fastest.")
     rows = Rows(TableRow, allow_none=True)
@@ -192,16 +193,53 @@ class NodeDocument(VariableDocument):
     decision = Flag(**optional("It is chosen, knowing its parents and all that earlier decisions knew."))
 
 
+def _time() -> Text:
+    meaning = "`static` is one for all slices, `first` feeds slice 0, and `last` reads the last slice."
+    return Text(validate=validate.OneOf(TIMES), **optional(f"{meaning} By default it repeats in each."))
+
+
+def _transition(schema: type[Schema]) -> fields.Nested:
+    return fields.Nested(schema, **optional("What holds from slice 1 on. It makes the network temporal."))
+
+
+def _slices() -> fields.Integer:
+    meaning = "How many slices of a temporal network the other queries see. By default 2."
+    return fields.Integer(strict=True, validate=validate.Range(1, 2**53), **optional(meaning))
+
+
+class TransitionArcs(Schema):
+    parents = Names(**optional("In its own slice. By default those of slice 0, less any that are `first`."))
+    previous = Names(**optional("Its parents in the slice before, which come after the others."))
+
+
+class TransitionDocument(TransitionArcs, DistributionDocument):
+    pass
+
+
+class NodeDocument(DistributionDocument, VariableDocument):
+    time = _time()
+    transition = _transition(TransitionDocument)
+
+
 class UtilityRow(Schema):
     given = _assignment(metadata=about("A state for each parent."))
     value = Number(required=True, allow_nan=True, metadata=about("The payoff."))
 
 
-class UtilityDocument(Described):
-    name = Text(required=True)
+class PayoffsDocument(Schema):
     parents = Names(allow_none=True)
     table = _table("A payoff for each combination of parent states, last fastest.")
     rows = Rows(UtilityRow, allow_none=True)
+
+
+class UtilityTransitionDocument(TransitionArcs, PayoffsDocument):
+    pass
+
+
+class UtilityDocument(PayoffsDocument, Described):
+    name = Text(required=True)
+    time = _time()
+    transition = _transition(UtilityTransitionDocument)
     weight = Number(**optional("What it is multiplied by in the sum. By default 1."))
     position = Position(allow_none=True)
 
@@ -212,6 +250,7 @@ class ModelDocument(Described):
 
 class NetworkDocument(ModelDocument):
     kind = Text(required=True, validate=validate.OneOf(["network"]))
+    slices = _slices()
     variables = Variables(NodeDocument)
     utilities = Variables(UtilityDocument, "Utility", required=False, allow_none=True)
     structure_only = Flag(**optional("Tables may be left out, to be fitted later."))
@@ -226,6 +265,7 @@ class UtilityEdit(UtilityDocument):
 
 
 class NetworkEdit(ModelDocument):
+    slices = _slices()
     variables = Edits(NodeEdit, "Variable")
     utilities = Edits(UtilityEdit, "Utility")
     structure_only = Flag(**optional("Tables may be left out. By default, only if the base lacks some."))

@@ -39,13 +39,18 @@ def dump(members: Members) -> bytes:
 
 def _write_entry(entry: Any, output: BytesIO) -> None:
     """Labelled rows come from an iterator, so that only one at a time is held as objects."""
-    if not (isinstance(entry, dict) and isinstance(rows := entry.get("rows"), Iterator)):
+    if not (isinstance(entry, dict) and (isinstance(entry.get("rows"), Iterator) or "transition" in entry)):
         output.write(_compact(entry))
         return
-    output.write(_compact(without_nulls(**entry | {"rows": None})).removesuffix(b"}"))
-    for line, row in enumerate(rows):
-        output.writelines((b",\n      " if line else b',"rows":[\n      ', _compact(row)))
-    output.write(b"]}")
+    for count, (key, value) in enumerate(entry.items()):
+        output.write(b"%s%s:" % (b"," if count else b"{", _compact(key)))
+        if isinstance(value, Iterator):
+            for line, row in enumerate(value):
+                output.writelines((b",\n      " if line else b"[\n      ", _compact(row)))
+            output.write(b"]")
+        else:
+            _write_entry(value, output)
+    output.write(b"}")
 
 
 def _compact(value: Any) -> bytes:

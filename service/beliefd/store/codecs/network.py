@@ -7,11 +7,15 @@ import numpy as np
 
 from beliefd.model.distributions import CPT, Decision, Deterministic, Distribution, Formula, NoisyMax, NoisyOr
 from beliefd.model.network import Network, Node, Utility
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, combinations
 from beliefd.store.codecs.variable import Arrays, Structure, decode_variable, encode_variable
 
 
-def encode(network: Network) -> tuple[Structure, Arrays]:
+def encode(network: Network | TemporalNetwork) -> tuple[Structure, Arrays]:
+    if isinstance(network, TemporalNetwork):
+        template, arrays = encode(network.template)
+        return template | {"times": network.times, "slices": network.slices}, arrays
     numbers: list[np.ndarray] = [np.empty(0, np.float64)]
     outcomes: list[np.ndarray] = [np.empty(0, np.int64)]
     nodes = []
@@ -48,7 +52,7 @@ def encode(network: Network) -> tuple[Structure, Arrays]:
     return structure, {"numbers": np.concatenate(numbers), "outcomes": np.concatenate(outcomes)}
 
 
-def decode(structure: Structure, arrays: Arrays) -> Network:
+def decode(structure: Structure, arrays: Arrays) -> Network | TemporalNetwork:
     variables = [decode_variable(stored) for stored in structure["nodes"]]
     numbers, outcomes = _Tape(arrays["numbers"]), _Tape(arrays["outcomes"])
     nodes = []
@@ -77,7 +81,12 @@ def decode(structure: Structure, arrays: Arrays) -> Network:
     utilities = tuple(
         _decode_utility(stored, variables, numbers) for stored in structure.get("utilities", ())
     )
-    return Network(tuple(nodes), structure["title"], structure["description"], utilities)
+    network = Network(tuple(nodes), structure["title"], structure["description"], utilities)
+    return (
+        TemporalNetwork(network, structure["times"], structure["slices"])
+        if "slices" in structure
+        else network
+    )
 
 
 def _encode_utility(utility: Utility, network: Network) -> Structure:
