@@ -1062,6 +1062,19 @@ paths:
         explode: true
         style: form
       - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: class_prior
+        description: 'In place of the classes'' frequencies: `uniform`, or probabilities by class. As a parameter,
+          JSON or `yes:0.1,no:0.9`.'
+        schema:
+          type: string
+        required: false
+      - in: query
         name: totals
         description: What to do with a row that looks like totals.
         schema:
@@ -2475,6 +2488,13 @@ paths:
           - keep
         required: false
       - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not. By default, the one that
+          the model was trained with.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: swapped
         description: Take rows whose columns look swapped as they are.
         schema:
@@ -2695,6 +2715,19 @@ paths:
         explode: true
         style: form
       - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: class_prior
+        description: 'In place of the classes'' frequencies: `uniform`, or probabilities by class. As a parameter,
+          JSON or `yes:0.1,no:0.9`.'
+        schema:
+          type: string
+        required: false
+      - in: query
         name: base
         description: The version number or alias to build on. By default the latest.
         schema:
@@ -2827,6 +2860,13 @@ paths:
           enum:
           - drop
           - keep
+        required: false
+      - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not. By default, the one that
+          the model was trained with.
+        schema:
+          type: string
         required: false
       - in: query
         name: target
@@ -3370,6 +3410,14 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        weight:
+          type: string
+          description: The column of the stored rows' weights.
+        class_prior:
+          description: If one was set.
+          type:
+          - object
+          - string
         parameters:
           type: integer
           description: How many numbers are free.
@@ -4458,6 +4506,18 @@ components:
           description: Columns to store without learning from them.
           items:
             type: string
+        weight:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many rows each one stands for, whole or not.
+        class_prior:
+          description: 'In place of the classes'' frequencies: `uniform`, or probabilities by class. As a parameter,
+            JSON or `yes:0.1,no:0.9`.'
+          type:
+          - object
+          - string
+          - 'null'
         attributes:
           type:
           - object
@@ -4530,6 +4590,14 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        weight:
+          type: string
+          description: The column of the stored rows' weights.
+        class_prior:
+          description: If one was set.
+          type:
+          - object
+          - string
         parameters:
           type: integer
           description: How many numbers are free.
@@ -4835,6 +4903,14 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        weight:
+          type: string
+          description: The column of the stored rows' weights.
+        class_prior:
+          description: If one was set.
+          type:
+          - object
+          - string
         parameters:
           type: integer
           description: How many numbers are free.
@@ -4911,6 +4987,14 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        weight:
+          type: string
+          description: The column of the stored rows' weights.
+        class_prior:
+          description: If one was set.
+          type:
+          - object
+          - string
         parameters:
           type: integer
           description: How many numbers are free.
@@ -6971,6 +7055,10 @@ components:
     Append:
       type: object
       properties:
+        weight:
+          type: string
+          description: A column that says how many rows each one stands for, whole or not. By default, the one that
+            the model was trained with.
         rows:
           type: array
           items:
@@ -7035,7 +7123,7 @@ components:
           additionalProperties:
             type: array
             items:
-              type: integer
+              type: number
       required:
       - counts
       - type
@@ -7052,9 +7140,9 @@ components:
           description: All stored rows, with a class or not.
         classes:
           type: object
-          description: How many rows each class has.
+          description: How many rows each class has, by weight.
           additionalProperties:
-            type: integer
+            type: number
         attributes:
           type: object
           additionalProperties:
@@ -7124,6 +7212,18 @@ components:
           description: Columns to store without learning from them.
           items:
             type: string
+        weight:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many rows each one stands for, whole or not.
+        class_prior:
+          description: 'In place of the classes'' frequencies: `uniform`, or probabilities by class. As a parameter,
+            JSON or `yes:0.1,no:0.9`.'
+          type:
+          - object
+          - string
+          - 'null'
         attributes:
           type:
           - object
@@ -7142,6 +7242,10 @@ components:
     Evaluate:
       type: object
       properties:
+        weight:
+          type: string
+          description: A column that says how many rows each one stands for, whole or not. By default, the one that
+            the model was trained with.
         target:
           type: string
           description: By default, a classifier's own. With none, other models give the rows' log likelihood.
@@ -7184,7 +7288,7 @@ components:
           items:
             type: number
         rows:
-          type: integer
+          type: number
         predicted:
           type: number
           description: The mean probability of the predicted class.
@@ -7285,20 +7389,20 @@ components:
         target:
           type: string
         rows:
-          type: integer
-          description: How many rows were scored.
+          type: number
+          description: How many rows were scored, by weight.
         confusion:
           type: object
           description: By actual class, then by predicted.
           additionalProperties:
             type: object
             additionalProperties:
-              type: integer
+              type: number
         support:
           type: object
           description: How many rows each class has.
           additionalProperties:
-            type: integer
+            type: number
         baseline:
           description: What the class frequencies alone score.
           anyOf:
@@ -7315,7 +7419,7 @@ components:
           - 'null'
           description: The same for each row.
         impossible_rows:
-          type: integer
+          type: number
         log_likelihood_of_possible_rows:
           type: number
         warnings:
@@ -7356,7 +7460,7 @@ components:
           - number
           - 'null'
         impossible_rows:
-          type: integer
+          type: number
         standard_errors:
           type: object
           description: Of the differences that are means over the rows.
@@ -7365,10 +7469,10 @@ components:
             - number
             - 'null'
         rows_gained:
-          type: integer
+          type: number
           description: Rows that only this version predicts rightly.
         rows_lost:
-          type: integer
+          type: number
           description: Rows that only the other predicts rightly.
       required:
       - standard_errors
@@ -7421,20 +7525,20 @@ components:
         target:
           type: string
         rows:
-          type: integer
-          description: How many rows were scored.
+          type: number
+          description: How many rows were scored, by weight.
         confusion:
           type: object
           description: By actual class, then by predicted.
           additionalProperties:
             type: object
             additionalProperties:
-              type: integer
+              type: number
         support:
           type: object
           description: How many rows each class has.
           additionalProperties:
-            type: integer
+            type: number
         baseline:
           description: What the class frequencies alone score.
           anyOf:
@@ -7451,7 +7555,7 @@ components:
           - 'null'
           description: The same for each row.
         impossible_rows:
-          type: integer
+          type: number
         log_likelihood_of_possible_rows:
           type: number
         warnings:

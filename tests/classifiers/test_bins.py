@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from beliefd.learning.evaluation import stratified_folds
+from beliefd.learning.folds import stratified_folds
 
 FAULTS = Path(__file__).parents[1] / "data" / "faults"
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from beliefd.learning.evaluation import stratified_folds
+from beliefd.learning.folds import stratified_folds
 
 NETWORK = {
     "kind": "network",

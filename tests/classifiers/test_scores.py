@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import CategoricalNB
 
 from beliefd.learning import evaluation
+from beliefd.learning.folds import stratified_folds
 from beliefd.learning.scores import Block, Scores, Weights
 
 JOINT = {"kind": "joint", "variables": [{"name": "Rain"}, {"name": "Wet"}]}
@@ -75,7 +76,7 @@ def test_folds_and_their_baseline_match_scikit_learn(api, monkeypatch, cells_kep
     monkeypatch.setattr(evaluation, "CELLS_AT_ONCE", 300)
     rows, cells, classes = sample(3)
     api.train(rows)
-    report, fold_of = api.evaluate({"folds": 4}), evaluation.stratified_folds(classes, 4, 0)
+    report, fold_of = api.evaluate({"folds": 4}), stratified_folds(classes, 4, 0)
     for found, peer, auc in ((report, CategoricalNB(), None), (report["baseline"], DummyClassifier(), 0.5)):
         chances = np.zeros((len(rows), 3))
         for held in (fold_of == fold for fold in range(4)):
@@ -118,7 +119,7 @@ def test_a_fold_is_scored_as_a_model_trained_on_the_other_rows_would_be(api):
     settings = {"categorical": ["rare"], "case": "fold"}
     api.train(rows, **settings)
     assert "bins" in api.get("")["variables"][0]
-    report, fold_of, losses = api.evaluate({"folds": 2}), evaluation.stratified_folds(classes, 2, 0), []
+    report, fold_of, losses = api.evaluate({"folds": 2}), stratified_folds(classes, 2, 0), []
     for fold in range(2):
         api.train([rows[at] for at in np.flatnonzero(fold_of != fold)], **settings)
         losses.append(

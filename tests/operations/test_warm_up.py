@@ -157,6 +157,8 @@ def learn_and_export(api):
     ok(api.get("/v1/models/learned/diff?against=learned@1"))
     url = "/v1/models/classifier1"
     ok(api.post(f"{url}/rows", data=rows.head(50).write_csv()))
+    weighted = rows.with_columns(n=pl.lit(1.5)).write_csv()
+    ok(api.put("/v1/models/weighted?target=A&categorical=town&weight=n", data=weighted))
     ok(api.post(f"{url}/rows", data=json.dumps({"rows": rows.tail(3).to_dicts()})))
     ok(api.post(f"{url}/evaluate", data=rows.write_csv()))
     ok(api.post(f"{url}/evaluate", json={"folds": 2}))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from marshmallow import Schema
 
+from beliefd.api.inputs import merged
 from beliefd.api.schemas.fitting import FitRequestSchema
 from beliefd.api.schemas.training import EvaluateSchema
 from beliefd.api.schemas.uploads import UploadQuerySchema
@@ -62,4 +64,9 @@ def rows_body(
             yield RowsBody(data, format_name, options, {})
         else:
             fields = validated(schema, load_document(data, options), place="The body")
+            if "weight" in fields:
+                options = replace(
+                    options,
+                    weight=merged({key: query[key] for key in query.keys() & {"weight"}}, fields)["weight"],
+                )
             yield RowsBody(fields.pop("rows", None), format_name, options, fields)

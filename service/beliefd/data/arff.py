@@ -187,9 +187,10 @@ class _Reader:
         if (start := text.rfind("{")) < 1 or not (match := WEIGHT.match(text, start)):
             return text
         if float(match[1]) != 1:
+            way = ", or put them in an attribute that weight= names" if owner == "row" else ""
             raise UnsupportedModel(
                 f"Line {self.number:,} has the weight {quoted(match[1])}, but every {owner} counts once. "
-                f"Remove the weights{', or repeat rows' if owner == 'row' else ''}."
+                f"Remove the weights{way}."
             )
         return text[:start].rstrip().removesuffix(",")
 

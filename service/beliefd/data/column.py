@@ -28,6 +28,11 @@ class Column:
         texts = texts.fill_null("") if texts.has_nulls() else texts
         return cls(Dictionary(texts), np.arange(len(texts), dtype=np.int32), is_whole_dictionary=True)
 
+    @classmethod
+    def of_numbers(cls, numbers: np.ndarray) -> "Column":
+        """Floats, as a program writes them. NaN is an empty cell."""
+        return cls.of_series(pl.Series(numbers, nan_to_null=True).cast(pl.String).str.strip_suffix(".0"))
+
     def __len__(self) -> int:
         return len(self.codes)
 

@@ -6,7 +6,7 @@ upload ended and the next began.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b, sha256
 from typing import Protocol
 
@@ -16,6 +16,7 @@ from beliefd.data.chunks import Chunk, pack, unpack
 from beliefd.data.kernels import fill_column
 from beliefd.data.table import Table
 from beliefd.data.threads import map_on_threads
+from beliefd.data.weights import weighted
 from beliefd.model.probabilities import Floats
 
 LINK_BYTES = 32
@@ -37,6 +38,8 @@ class Learned(Protocol):
     def row_count(self) -> int: ...
     @property
     def fingerprint(self) -> bytes: ...
+    @property
+    def weight(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,18 @@ class DataSet:
     row_count: int = 0
     fingerprint: bytes = b""
     chunks: Sequence[Chunk] = ()
+    # The column that holds the rows' weights, if they have any.
+    weight: str | None = None
 
     @classmethod
     def of(cls, model: Learned, chunks: Sequence[Chunk] = ()) -> "DataSet":
-        return cls(model.columns, model.row_count, model.fingerprint, chunks)
+        return cls(model.columns, model.row_count, model.fingerprint, chunks, model.weight)
 
     def extended(self, table: Table, cells: Sequence[Cells]) -> "DataSet":
         """With the table's rows at the end. `cells` are its columns as the model understands them."""
         fingerprint = _chained(self.fingerprint, cells, table.height)
-        return DataSet(self.columns, self.row_count + table.height, fingerprint, [*self.chunks, *pack(table)])
+        chunks = [*self.chunks, *pack(table)]
+        return replace(self, row_count=self.row_count + table.height, fingerprint=fingerprint, chunks=chunks)
 
     def packed(self) -> list[tuple[bytes, int]]:
         """Each chunk with its row count, as the store takes them."""
@@ -63,7 +69,7 @@ class DataSet:
         return map_on_threads(lambda chunk: (chunk.read(), chunk.row_count), self.chunks, cells)
 
     def table(self) -> Table:
-        return unpack((chunk.read() for chunk in self.chunks), self.columns)
+        return weighted(unpack((chunk.read() for chunk in self.chunks), self.columns), self.weight)
 
     def parts(self, start: int = 0, end: int | None = None) -> Iterator[Table]:
         """A range of the rows, a chunk at a time, so that they are never all in memory."""

@@ -18,7 +18,7 @@ from beliefd.model.names import NameIndex, first_repeat, listed, quoted
 
 TYPES = ("categorical", "numeric", "text", "ignored")
 CASES = ("fold", "keep")
-RESETTABLE = ("m", "case", "title", "description")
+RESETTABLE = ("m", "case", "title", "description", "weight", "class_prior")
 LARGEST_M = 1e15
 USUAL_SPLITTING = "unicode"
 
@@ -40,6 +40,7 @@ class Declaration:
 
 # Numbers, of whatever shape they turn out to have.
 OPEN_NUMBERS = Declaration("numeric", inferred=True, is_open=True)
+IGNORED = Declaration("ignored")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class TrainingSettings:
     case: str | None = None
     title: str | None = None
     description: str | None = None
+    # The column of the rows' weights.
+    weight: str | None = None
+    # UNIFORM, or probabilities by class.
+    class_prior: str | Mapping[str, float] | None = None
     # Those of `RESETTABLE` that go back to their defaults instead of staying as they were.
     reset: frozenset[str] = frozenset()
 
@@ -68,7 +73,9 @@ class TrainingSettings:
             if (name := column_named(given, index)) in declarations:
                 raise InvalidRequest(f"The column {quoted(name)} is declared twice. Keep one.")
             declarations[name] = declaration
-        return replace(self, target=target, declarations=declarations)
+        if (weight := None if self.weight is None else column_named(self.weight, index)) is not None:
+            declarations[weight] = declarations.get(weight, IGNORED)
+        return replace(self, target=target, declarations=declarations, weight=weight)
 
     def reopened(self) -> "TrainingSettings":
         """Without what earlier training chose for itself: bins, and how to split words."""
@@ -91,6 +98,8 @@ class TrainingSettings:
             for key in RESETTABLE
             if getattr(own, key) is None and key not in own.reset
         }
+        if target != base.target:
+            kept.pop("class_prior", None)
         return replace(own, target=target, declarations=declarations, **kept)
 
 
@@ -106,7 +115,14 @@ def settings_of(model: Classifier) -> TrainingSettings:
     """The settings under which the model's rows give that same model."""
     declarations = {attribute.name: declaration_of(attribute) for attribute in model.attributes}
     return TrainingSettings(
-        model.target_name, declarations, model.m, model.case, model.title, model.description
+        model.target_name,
+        declarations,
+        model.m,
+        model.case,
+        model.title,
+        model.description,
+        weight=model.weight,
+        class_prior=model.class_prior,
     )
 
 

@@ -123,6 +123,7 @@ class TableOptions(FileOptions):
     totals: str | None = None
     case: str | None = None
     ignore: Sequence[str] = ()
+    weight: str | None = None
 
 
 @contextmanager

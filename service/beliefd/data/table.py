@@ -38,6 +38,8 @@ class Table:
     has_row_names: bool = False
     # What the file itself says of its columns, as ARFF does.
     declarations: Mapping[str, Declaration] = field(default_factory=dict)
+    # How many rows each one stands for, if not one: see `data.weights`.
+    weights: np.ndarray | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -52,7 +54,8 @@ class Table:
 
     def take(self, rows: np.ndarray | slice) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], weights=weights)
 
     def without(self, rows: Sequence[int]) -> "Table":
         return self.take(np.delete(np.arange(self.height), rows)) if rows else self

@@ -72,7 +72,7 @@ def read_document(document: Members, options: TrainingOptions) -> TrainingSet:
 
 def read_table_file(data: bytes, options: TrainingOptions, format_name: str) -> TrainingSet:
     target, named = options.target, possible_names([*options.numeric, *options.categorical, *options.text])
-    expected = [target, *named] if target else named
+    expected = [*filter(None, [target, options.weight]), *named]
     table = read_table(data, format_name, options, expected, unread=possible_names(options.ignore))
     is_header_guessed = format_name in ("csv", "xlsx") and not options.columns and options.header is None
     settings = read_settings({}, options, table.names)
@@ -112,12 +112,13 @@ def read_arff_file(data: bytes, options: TrainingOptions) -> TrainingSet:
     }
     # The file says which attributes are numbers, but not that they are Gaussian.
     own = {name: OPEN_NUMBERS if each.type == "numeric" else each for name, each in in_file.items()}
-    settings = replace(given, declarations=declarations).over(TrainingSettings(names[-1], own), names)
+    last = next((name for name in reversed(names) if name != given.weight), names[-1])
+    settings = replace(given, declarations=declarations).over(TrainingSettings(last, own), names)
     return TrainingSet(table, settings)
 
 
 def numeric_columns(model: Classifier) -> set[str]:
-    return {attribute.name for attribute in model.attributes if attribute.type == "numeric"}
+    return {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
 
 
 def write_document(model: Classifier, rows: DataSet) -> bytes:
@@ -140,6 +141,8 @@ def write_document(model: Classifier, rows: DataSet) -> bytes:
         target=model.target_name,
         m=model.m,
         case=model.case,
+        weight=model.weight,
+        class_prior=model.class_prior,
         columns=model.columns,
         attributes=attributes,
     )

@@ -1,20 +1,22 @@
 """How a classifier is to be trained, from a document's fields and from query parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from marshmallow import Schema, fields
+from marshmallow import Schema, ValidationError, fields
 
 from beliefd.data.declarations import CASES, RESETTABLE, TYPES, Declaration, TrainingSettings, checked_states
+from beliefd.data.json_text import load_value
 from beliefd.data.options import Choice, TableOptions, split_names
 from beliefd.errors import InvalidModel, InvalidRequest
 from beliefd.formats.documents.reading import Members, numbers, numbers_by_state, with_remainder
 from beliefd.formats.documents.schemas import Described, States
-from beliefd.model.names import listed, quoted
+from beliefd.model.classifier import UNIFORM
+from beliefd.model.names import first_repeat, folded, listed, quoted
 from beliefd.model.probabilities import RowChecker
-from beliefd.model.variable import Variable
+from beliefd.model.variable import NUMBER_TYPES, Variable
 from beliefd.model.words import SPLITTERS
 from beliefd.schemas import BulkList, Flag, Names, Number, Text, must_be, optional
 
@@ -28,6 +30,9 @@ ABOUT = {
     "categorical": "Columns to learn as states.",
     "text": "Columns to learn as bags of words.",
     "ignore": "Columns to store without learning from them.",
+    "weight": "A column that says how many rows each one stands for, whole or not.",
+    "class_prior": "In place of the classes' frequencies: `uniform`, or probabilities by class. As a "
+    "parameter, JSON or `yes:0.1,no:0.9`.",
 }
 
 
@@ -40,6 +45,32 @@ class TrainingOptions(TableOptions):
     text: Sequence[str] = ()
     title: str | None = None
     description: str | None = None
+    class_prior: str | Mapping[str, float] | None = None
+
+
+class ClassPrior(fields.Raw):
+    """Its names and their sum are checked once the classes are known."""
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str | dict[str, float]:
+        if isinstance(value, str) and folded(value) == UNIFORM:
+            return UNIFORM
+        try:
+            prior = self._parsed(value) if isinstance(value, str) else value
+        except ValueError:
+            prior = None
+        if not (isinstance(prior, dict) and prior and set(map(type, prior.values())) <= NUMBER_TYPES):
+            raise ValidationError(must_be('"uniform", or probabilities by class such as {"yes": 0.1}', value))
+        if not all(0 <= chance <= 1 for chance in prior.values()):
+            raise ValidationError("must hold probabilities, from 0 to 1.")
+        return {name: float(chance) for name, chance in prior.items()}
+
+    def _parsed(self, text: str) -> Any:
+        if text.lstrip().startswith("{"):
+            return load_value(text.encode(), "class_prior")
+        pairs = [pair.rsplit(":", 1) for pair in text.split(",")]
+        if (repeat := first_repeat([pair[0] for pair in pairs])) is not None:
+            raise ValidationError(f"names {quoted(repeat)} twice.")
+        return {name: float(chance) for name, chance in pairs}
 
 
 class AttributeDocument(Schema):
@@ -68,6 +99,8 @@ class SettingsDocument(Described):
     categorical = Names(**optional(ABOUT["categorical"]))
     text = Names(**optional(ABOUT["text"]))
     ignore = Names(**optional(ABOUT["ignore"]))
+    weight = Text(**optional(ABOUT["weight"]))
+    class_prior = ClassPrior(**optional(ABOUT["class_prior"], type=["object", "string"]))
     attributes = fields.Dict(keys=Text(), values=fields.Nested(AttributeDocument), allow_none=True)
 
 
@@ -90,6 +123,8 @@ def read_settings(document: Members, options: TrainingOptions, columns: Sequence
         options.case or document.get("case"),
         options.title or document.get("title"),
         options.description or document.get("description"),
+        weight=options.weight or document.get("weight"),
+        class_prior=options.class_prior or document.get("class_prior"),
         reset=frozenset(key for key in RESETTABLE if key in document and document[key] is None),
     )
 

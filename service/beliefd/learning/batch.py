@@ -8,6 +8,7 @@ from beliefd.data.dataset import Cells, DataSet, text_cells
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.states import Assigned, assign_states
 from beliefd.data.table import Table
+from beliefd.data.weights import are_counts, repeated_rows, without_weightless
 from beliefd.errors import AmbiguousInput, InvalidModel, TooLarge
 from beliefd.learning.column_types import check_inferred_numbers, check_inferred_states, check_not_row_numbers
 from beliefd.learning.counts import ClassCounter
@@ -42,7 +43,10 @@ class Trained:
 
 
 class TrainingBatch:
-    """Rows with no class are stored, but not learned from. Checks go on past a fault, to find the others."""
+    """Rows with no class or no weight are stored, but not learned from.
+
+    Checks go on past a fault, to find the others.
+    """
 
     def __init__(
         self,
@@ -60,26 +64,28 @@ class TrainingBatch:
         # The columns whose types no one has vouched for.
         self.guessed = guessed
         self._numbers: dict[str, Floats] = {}
-        self.classes = self._assign(target, table)
+        self.classes = self._assign(target, without_weightless(table))
         if len(self.classes.states) > MAX_CLASSES:
             raise TooLarge(
                 f"The target {quoted(target.name)} has {len(self.classes.states):,} different values; the "
                 f"limit is {MAX_CLASSES:,} classes. Check that it is the right column."
             )
-        unlabelled = np.flatnonzero(self.classes.codes < 0)
-        self._rows = np.flatnonzero(self.classes.codes >= 0) if len(unlabelled) else slice(None)
-        self.labelled = table.take(self._rows) if len(unlabelled) else table
+        is_unlabelled = self.classes.codes < 0
+        counting = np.arange(table.height) if table.weights is None else np.flatnonzero(table.weights)
+        unlabelled, is_whole = (
+            counting[is_unlabelled],
+            len(counting) == table.height and not is_unlabelled.any(),
+        )
+        self._rows = slice(None) if is_whole else counting[~is_unlabelled]
+        self.labelled = table if is_whole else table.take(self._rows)
+        # The class of each of those rows.
+        self.labels = self.classes.codes if is_whole else self.classes.codes[~is_unlabelled]
         if len(unlabelled):
             self.warnings.append(
                 f"{len(unlabelled):,} {'row has' if len(unlabelled) == 1 else 'rows have'} no class in "
                 f"{quoted(target.name)} (first in {table.place(unlabelled[0])}): stored, but not learned "
                 "from."
             )
-
-    @property
-    def labels(self) -> np.ndarray:
-        """The class of each row that has one."""
-        return self.classes.codes[self._rows]
 
     def labelled_numbers(self, name: str) -> Floats:
         """All missing if the column is at fault."""
@@ -92,6 +98,8 @@ class TrainingBatch:
         counted = self.counted(model, limits)
         self._check_guesses(model, counted)
         self._doubts.refuse_any()
+        if model.weight is not None and self.table.weights is not None:
+            self._numbers[model.weight] = self.table.weights.astype(np.float64)
         cells = [self._cells(attribute) for attribute in model.attributes]
         plain = {name: plainly(self.table.columns[name], numbers) for name, numbers in self._numbers.items()}
         table = replace(self.table, columns={**self.table.columns, **plain})
@@ -102,7 +110,7 @@ class TrainingBatch:
         return Trained(replace(counted, fingerprint=data_set.fingerprint), table, data_set, warnings)
 
     def counted(self, model: Classifier, limits: Limits) -> Classifier:
-        counter = ClassCounter(self.labels, len(self.classes.states), limits)
+        counter = ClassCounter(self.labels, len(self.classes.states), limits, self.labelled.weights)
         attributes: list[Attribute] = []
         for attribute in model.attributes:
             match attribute:
@@ -159,17 +167,24 @@ class TrainingBatch:
             if isinstance(old, CategoricalAttribute) and isinstance(new, CategoricalAttribute)
             if new.name in self.guessed and len(new.values) > len(old.values)
         ]
+        # Fractions are no evidence that a value recurs, so rows that have them count once each, on average.
+        rows, weights = after.class_counts.sum().item(), self.table.weights
+        has_fractions = rows % 1 or not (weights is None or are_counts(weights))
+        scale = after.row_count / rows if has_fractions else 1.0
+        copies = repeated_rows(None if has_fractions or not self.guessed else weights)
         if grown:
-            self.warnings += check_inferred_states(grown, self.table, self._doubts, appending=self.appending)
+            self.warnings += check_inferred_states(
+                grown, self.table, self._doubts, scale, appending=self.appending
+            )
         for name, numbers in self._numbers.items():
             if name in self.guessed and not np.isnan(numbers).all():
                 with self._doubts.noted():
-                    self.warnings += check_inferred_numbers(name, numbers)
+                    self.warnings += check_inferred_numbers(name, numbers[copies])
         first, *others = after.attributes
         if isinstance(first, NumericAttribute) and first.name in self.guessed and len(others) > 1:
             with self._doubts.noted():
-                check_not_row_numbers(first, self._numbers[first.name])
-        classes, rows = len(after.classes.states), int(after.class_counts.sum())
+                check_not_row_numbers(first, self._numbers[first.name][copies])
+        classes, rows = len(after.classes.states), round(rows * scale)
         if not self.appending and classes > max(20, rows / 2):
             self.warnings.append(
                 f"The target {quoted(after.target_name)} has {classes:,} classes in {rows:,} rows. Check "
@@ -177,7 +192,7 @@ class TrainingBatch:
             )
 
     def _cells(self, attribute: Attribute) -> Cells:
-        if isinstance(attribute, NumericAttribute):
+        if attribute.name in self._numbers:
             return self._numbers[attribute.name], None
         values, codes = self.table.columns[attribute.name].distinct
         is_categorical = isinstance(attribute, CategoricalAttribute)

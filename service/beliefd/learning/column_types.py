@@ -37,7 +37,7 @@ DATE = re.compile(
 
 
 def inferred_type(column: Column, value_count: int | None = None) -> str:
-    """`value_count` is how many cells have a value, where the column lists each value just once."""
+    """`value_count` is how many cells have a value, where each of the column's stands for several."""
     dictionary, used = column.dictionary, column.used
     written = used[~dictionary.missing_among_numbers[used]]
     numbers = dictionary.any_numbers[written]
@@ -81,22 +81,25 @@ def check_not_row_numbers(attribute: NumericAttribute, numbers: Floats) -> None:
     """For a table's first column. In a file sorted by class, the number of a row gives its class away."""
     if numbers[0] not in (0, 1) or not np.array_equal(numbers, numbers[0] + np.arange(len(numbers))):
         return
-    within = sum(own.count * own.variance for own in attribute.moments) / attribute.overall.count
+    within = sum(own.rows * own.variance for own in attribute.moments) / attribute.overall.rows
     if within < (1 - MAX_SHARE_OF_ROW_NUMBERS) * attribute.overall.variance:
         raise _looks_like_ids(attribute.name, "numeric")
 
 
 def check_inferred_states(
-    attributes: Sequence[CategoricalAttribute], table: Table, doubts: Doubts, *, appending: bool
+    attributes: Sequence[CategoricalAttribute], table: Table, doubts: Doubts, scale: float, *, appending: bool
 ) -> list[str]:
-    """Judges columns that were taken to be categorical by all that they now hold. Gives the warnings."""
+    """Judges columns that were taken to be categorical by all that they now hold. Gives the warnings.
+
+    Their counts times `scale` are numbers of rows.
+    """
     warnings = []
     for attribute, column in zip(
         attributes, coded_columns([each.states for each in attributes]), strict=True
     ):
-        counts = attribute.counts.sum(axis=0)
+        counts = attribute.counts.sum(axis=0) * scale
         try:
-            if appending and (now := inferred_type(column, int(counts.sum()))) != "categorical":
+            if appending and (now := inferred_type(column, round(counts.sum()))) != "categorical":
                 raise AmbiguousInput(
                     f"{quoted(attribute.name)} was inferred to be categorical, but with these rows it looks "
                     f"{'numeric' if now == 'numeric' else 'like text'}. Set {now}={attribute.name}, or "
@@ -183,7 +186,7 @@ def _stray_words(
 
 
 def _too_many_states(attribute: CategoricalAttribute, column: Column, counts: np.ndarray) -> str | None:
-    name, states, cells = attribute.name, attribute.states, int(counts.sum())
+    name, states, cells = attribute.name, attribute.states, round(counts.sum())
     sample = states[:SAMPLED_VALUES]
     amounts = list(filter(AMOUNT.fullmatch, sample))
     # Codes such as 12A and 7F end in many different letters, and amounts in one unit.

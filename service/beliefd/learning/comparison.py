@@ -12,6 +12,7 @@ from beliefd.data.table import Table
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest, Problem
 from beliefd.learning.evaluation import Predictions, cross_validate, evaluate, log_likelihood
+from beliefd.learning.scores import Weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.names import listed, quoted
 from beliefd.model.variable import Variable
@@ -55,6 +56,9 @@ def on_folds(own: WithRows, other: WithRows, name: str, folds: int, seed: int, b
             raise InvalidRequest(
                 "It stores other rows, so its folds would differ. Send labelled rows that neither has seen."
             )
+        weights = [Weights.of_rows(rows.weights, rows.height).values for _, rows in (own, other)]
+        if not np.array_equal(weights[0], weights[1]):
+            raise InvalidRequest("It weights the rows otherwise. Send labelled rows that neither has seen.")
     ours = cross_validate(*own, folds, seed, budget)
     with _blaming(name):
         return _compared(ours, cross_validate(*other, folds, seed, budget, like=ours))
@@ -96,7 +100,7 @@ def _as_read_by(compiled: CompiledModel, table: Table) -> Table:
 def _have_same_rows(own: WithRows, other: WithRows) -> bool:
     """A column that became numeric may have been respelled, so it is no evidence either way."""
     (model, rows), (rival, their_rows) = own, other
-    is_numeric = {each.name: each.type == "numeric" for each in model.attributes}
+    is_numeric = {each.name: each.type == "numeric" for each in model.attributes if each.name != model.weight}
     shared = [each.name for each in rival.attributes if is_numeric.get(each.name) == (each.type == "numeric")]
     pairs = ((rows.distinct(name), their_rows.distinct(name)) for name in shared)
     return all(ours[0] == theirs[0] and np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs)

@@ -12,9 +12,9 @@ import numpy as np
 
 from beliefd.data.column import Column
 from beliefd.data.states import Assigned
+from beliefd.data.weights import whole_if_possible
 from beliefd.errors import TooLarge
-from beliefd.learning.binning import count_bins
-from beliefd.learning.kernels import LIMB_BITS, MANTISSA_BITS, add_limbs, count_pairs
+from beliefd.learning.kernels import LIMB_BITS, MANTISSA_BITS, add_limbs, add_weighted_limbs, count_pairs
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
@@ -25,6 +25,7 @@ from beliefd.model.classifier_attributes import (
     Moments,
     NumericAttribute,
     TextAttribute,
+    bins_of,
 )
 from beliefd.model.names import quoted
 from beliefd.model.probabilities import Floats
@@ -33,8 +34,8 @@ from beliefd.model.words import SPLITTERS
 # What one class's exact sums weigh, in table cells.
 CELLS_FOR_MOMENTS = 50
 TEXTS_AT_ONCE = 10_000
-# A limb of a square is under 2^37, so the sum of this many fits in 64 bits.
-ROWS_AT_ONCE = 1 << 26
+# A row adds under 2^38 to a limb, so the sum of this many fits in 64 bits.
+ROWS_AT_ONCE = 1 << 25
 # Joining the limbs of a group, even an empty one, takes as long as sorting this many rows.
 ROWS_FOR_A_GROUP = 50
 
@@ -42,30 +43,44 @@ ROWS_FOR_A_GROUP = 50
 class ClassCounter:
     """One batch of rows. It refuses to grow the model past the limit on table cells."""
 
-    def __init__(self, classes: np.ndarray, class_count: int, limits: Limits) -> None:
+    def __init__(
+        self, classes: np.ndarray, class_count: int, limits: Limits, weights: np.ndarray | None
+    ) -> None:
+        self._weights = None if weights is None else weights.astype(np.float64)
         self.classes = classes.astype(np.int32)
         self.class_count = class_count
         self._limits = limits
         self._cells = 0
 
     def target(self, attribute: CategoricalAttribute, states: tuple[str, ...]) -> CategoricalAttribute:
-        added = np.bincount(self.classes, minlength=self.class_count)[None]
-        return replace(attribute, values=states, tallies=_sum(added, attribute.tallies))
+        tallies = self.tallied(attribute.tallies.T, np.zeros_like(self.classes), 1)
+        return replace(attribute, values=states, tallies=tallies.T)
 
     def categorical(self, attribute: CategoricalAttribute, assigned: Assigned) -> CategoricalAttribute:
         size = len(assigned.states)
         self._reserve(attribute.name, size)
-        added = np.zeros((self.class_count, size), np.int64)
-        count_pairs(self.classes, assigned.codes, added)
-        return replace(attribute, values=assigned.states, tallies=_sum(added, attribute.tallies))
+        tallies = self.tallied(attribute.tallies, assigned.codes, size)
+        return replace(attribute, values=assigned.states, tallies=tallies)
+
+    def tallied(self, known: Counts, codes: np.ndarray, size: int) -> Counts:
+        """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
+        counts = self._zeros(size)
+        counts[: known.shape[0], : known.shape[1]] = known
+        if self._weights is None:
+            count_pairs(self.classes, codes, counts)
+            return counts
+        rows = np.flatnonzero(codes >= 0)
+        self._add_weights(counts, rows, codes[rows])
+        return whole_if_possible(counts)
 
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
         self._reserve(attribute.name, CELLS_FOR_MOMENTS)
         if isinstance(attribute, BinnedAttribute):
             self._reserve(attribute.name, len(attribute.cuts) + 1)
-            counts = count_bins(attribute.cuts, numbers, self.classes, self.class_count)
-            attribute = replace(attribute, counts=_sum(counts, attribute.counts))
-        added = class_moments(numbers, self.classes, self.class_count)
+            size, bins = len(attribute.cuts) + 1, bins_of(attribute.cuts, numbers).astype(np.int32)
+            bins[bins == size] = -1
+            attribute = replace(attribute, counts=self.tallied(attribute.counts, bins, size))
+        added = class_moments(numbers, self.classes, self.class_count, self._weights)
         known = attribute.moments + (Moments(),) * (self.class_count - len(attribute.moments))
         return replace(attribute, moments=tuple(old + new for old, new in zip(known, added, strict=True)))
 
@@ -77,11 +92,26 @@ class ClassCounter:
         words = sorted({*attribute.words}.union(*bags))
         self._reserve(attribute.name, len(words))
         positions = {word: position for position, word in enumerate(words)}
-        counts = np.zeros((self.class_count, len(words)), dtype=np.int64)
+        counts = self._zeros(len(words))
         counts[: len(attribute.counts), [positions[word] for word in attribute.words]] = attribute.counts
-        for row, bag in zip(counts, bags, strict=True):
-            row[[positions[word] for word in bag]] += np.fromiter(bag.values(), np.int64, len(bag))
-        return replace(attribute, words=tuple(words), counts=counts)
+        if self._weights is None:
+            for row, bag in zip(counts, bags, strict=True):
+                row[[positions[word] for word in bag]] += np.fromiter(bag.values(), np.int64, len(bag))
+            return replace(attribute, words=tuple(words), counts=counts)
+        for rows in np.split(present, range(TEXTS_AT_ONCE, len(present), TEXTS_AT_ONCE)):
+            texts = list(map(SPLITTERS[attribute.splitting], column.dictionary.texts_at(column.codes[rows])))
+            codes = np.array([positions[word] for text in texts for word in text], np.intp)
+            self._add_weights(counts, rows.repeat(list(map(len, texts))), codes)
+        return replace(attribute, words=tuple(words), counts=whole_if_possible(counts))
+
+    def _zeros(self, size: int) -> Counts:
+        return np.zeros((self.class_count, size), np.int64 if self._weights is None else np.float64)
+
+    def _add_weights(self, counts: Floats, rows: np.ndarray, codes: np.ndarray) -> None:
+        """One at a time, so that rounding does not depend on how the rows were split into uploads."""
+        assert self._weights is not None
+        cells = self.classes[rows].astype(np.intp) * counts.shape[1] + codes
+        np.add.at(counts.reshape(-1), cells, self._weights[rows])
 
     def _reserve(self, name: str, cells_for_each_class: int) -> None:
         self._cells += cells_for_each_class * self.class_count
@@ -90,12 +120,6 @@ class ClassCounter:
                 f"With {self.class_count:,} classes, the column {quoted(name)} takes the classifier past the "
                 f"limit of {self._limits.table_cells:,} numbers. Check the target, or ignore some columns."
             )
-
-
-def _sum(added: Counts, known: Counts) -> Counts:
-    total = np.array(added, dtype=np.int64, order="C")
-    total[: known.shape[0], : known.shape[1]] += known
-    return total
 
 
 def _bag_of_words(column: Column, splitting: str) -> Counter[str]:
@@ -108,7 +132,9 @@ def _bag_of_words(column: Column, splitting: str) -> Counter[str]:
     return bag
 
 
-def class_moments(numbers: Floats, classes: np.ndarray, class_count: int) -> list[Moments]:
+def class_moments(
+    numbers: Floats, classes: np.ndarray, class_count: int, weights: Floats | None = None
+) -> list[Moments]:
     """Sums of floats and of their squares with no rounding at all. NaN is missing.
 
     Rounded sums depend on how rows are split into uploads, and lose the variance of large numbers such as
@@ -117,15 +143,13 @@ def class_moments(numbers: Floats, classes: np.ndarray, class_count: int) -> lis
     """
     if (missing := np.isnan(numbers)).any():
         numbers, classes = numbers[~missing], classes[~missing]
+        weights = None if weights is None else weights[~missing]
     if not len(numbers):
         return [Moments()] * class_count
-    shares, powers = np.frexp(numbers)
-    lowest = int(powers.min())
-    span = int(powers.max()) - lowest + 1
-    groups = classes.astype(np.intp) * span + (powers - lowest)
-    keys = np.arange(class_count * span)
-    if len(keys) > len(numbers) // ROWS_FOR_A_GROUP:
-        keys, groups = np.unique(groups, return_inverse=True)
+    if weights is not None:
+        return _weighted_moments(numbers, classes, class_count, weights)
+    shares, powers, span, unit = _split(numbers)
+    keys, groups = _groups(classes.astype(np.intp) * span + powers, class_count * span)
     totals, squares = [0] * class_count, [0] * class_count
     for start in range(0, len(numbers), ROWS_AT_ONCE):
         rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 8), dtype=np.int64)
@@ -134,12 +158,50 @@ def class_moments(numbers: Floats, classes: np.ndarray, class_count: int) -> lis
             owner, shift = divmod(key, span)
             totals[owner] += _joined(limbs[:3]) << shift
             squares[owner] += _joined(limbs[3:]) << 2 * shift
-    unit = Fraction(2) ** (lowest - MANTISSA_BITS)
     counts = np.bincount(classes, minlength=class_count).tolist()
     return [
         Moments(count, total * unit, square * unit * unit)
         for count, total, square in zip(counts, totals, squares, strict=True)
     ]
+
+
+def _weighted_moments(
+    numbers: Floats, classes: np.ndarray, class_count: int, weights: Floats
+) -> list[Moments]:
+    """A group's rows share the weight's power too."""
+    shares, powers, span, unit = _split(numbers)
+    weight_shares, weight_powers, weight_span, weight_unit = _split(weights)
+    owners = (classes.astype(np.intp) * span + powers) * weight_span + weight_powers
+    keys, groups = _groups(owners, class_count * span * weight_span)
+    counts, totals, squares = [0] * class_count, [0] * class_count, [0] * class_count
+    for start in range(0, len(numbers), ROWS_AT_ONCE):
+        rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 16), dtype=np.int64)
+        add_weighted_limbs(shares[rows], weight_shares[rows], groups[rows], sums)
+        for key, limbs in zip(keys.tolist(), sums.tolist(), strict=True):
+            (owner, shift), weight_shift = divmod(key // weight_span, span), key % weight_span
+            counts[owner] += _joined(limbs[:3]) << weight_shift
+            totals[owner] += _joined(limbs[3:8]) << weight_shift + shift
+            squares[owner] += _joined(limbs[8:]) << weight_shift + 2 * shift
+    return [
+        Moments(count * weight_unit, total * weight_unit * unit, square * weight_unit * unit * unit)
+        for count, total, square in zip(counts, totals, squares, strict=True)
+    ]
+
+
+def _split(numbers: Floats) -> tuple[Floats, np.ndarray, int, Fraction]:
+    """Mantissas, powers of two above the lowest, how many powers they span, and the lowest one's unit."""
+    shares, powers = np.frexp(numbers)
+    lowest = int(powers.min())
+    return shares, powers - lowest, int(powers.max()) - lowest + 1, Fraction(2) ** (lowest - MANTISSA_BITS)
+
+
+def _groups(keys: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Keys that include those of the rows, and each row's position among them."""
+    return (
+        np.unique(keys, return_inverse=True)
+        if size > len(keys) // ROWS_FOR_A_GROUP
+        else (np.arange(size), keys)
+    )
 
 
 def _joined(limbs: list[int]) -> int:
@@ -174,8 +236,8 @@ def _by_class(attribute: Attribute) -> list[dict[str, Any]]:
         case NumericAttribute(_, moments):
             gaussians = zip(moments, attribute.means.tolist(), attribute.variances.tolist(), strict=True)
             return [
-                {"count": own.count, "mean": mean, "variance": variance} for own, mean, variance in gaussians
+                {"count": own.rows, "mean": mean, "variance": variance} for own, mean, variance in gaussians
             ]
         case TextAttribute(_, words, counts):
-            return [{words[word]: int(row[word]) for word in row.nonzero()[0]} for row in counts]
+            return [{words[word]: row[word].item() for word in row.nonzero()[0]} for row in counts]
     return []

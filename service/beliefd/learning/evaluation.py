@@ -12,8 +12,10 @@ from beliefd.data.column import Column
 from beliefd.data.dictionary import Dictionary
 from beliefd.data.states import assign_states
 from beliefd.data.table import Table
+from beliefd.data.weights import check_some_weight, without_weightless
 from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import ImpossibleEvidence, InvalidRequest, OutOfTime, Problem, TooComplex
+from beliefd.learning.folds import deal
 from beliefd.learning.scores import UNANSWERED, Block, Scores, Weights
 from beliefd.learning.training import chosen_by_rows, recounted
 from beliefd.model.classifier import Classifier
@@ -43,7 +45,7 @@ Fold = tuple[np.ndarray, CompiledModel, Floats | None]
 @dataclass(frozen=True)
 class Predictions:
     report: dict[str, Any]
-    # The table's rows that were scored.
+    # The table's rows that were scored. One whose count was dealt into several folds is there for each.
     rows: np.ndarray
     scores: Scores
 
@@ -59,17 +61,19 @@ class _LabelledRows:
     """The rows that have a class. One that the model lacks comes after its own."""
 
     def __init__(self, target: Variable, table: Table, budget: Budget, *, allow_new_classes: bool) -> None:
-        self.target, self.table = target, table
+        check_some_weight(table)
+        self.target, self.table = target, without_weightless(table)
         self.labels = list(target.states)
         self.warnings = list(table.warnings)
         classes = self._classes(allow_new_classes, Deadline(budget.limits))
         self.rows = np.flatnonzero(classes >= 0)
         self.actual = classes[self.rows]
+        self.weights = Weights.of_rows(self.table.weights, len(classes)).of(self.rows)
         if not len(self.rows):
             raise InvalidRequest(
                 f"No row has a value for {quoted(target.name)}, so there is nothing to score."
             )
-        if unlabelled := table.height - len(self.rows):
+        if unlabelled := len(classes) - len(self.rows):
             self.warnings.append(
                 f"Rows left out for having no class in {quoted(target.name)}: {unlabelled:,}."
             )
@@ -104,6 +108,7 @@ class _LabelledRows:
 def evaluate(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Predictions:
     """The table's columns are spelled as the model spells them, and the target is among them."""
     labelled = _LabelledRows(target, table, budget, allow_new_classes=compiled.target is not None)
+    table = labelled.table
     for variable in compiled.variables:
         if variable.name != target.name and variable.name in table.columns:
             _, faults = read_states(
@@ -128,13 +133,14 @@ def cross_validate(
     `like` is another version's result on the same rows, whose folds are then used.
     """
     labelled = _LabelledRows(model.target, rows, budget, allow_new_classes=True)
-    if folds > len(labelled.rows):
-        raise InvalidRequest(
-            f"There are only {len(labelled.rows):,} labelled rows to deal into {folds:,} folds."
-        )
-    is_alike = like is not None and np.array_equal(like.rows, labelled.rows)
-    fold_of = stratified_folds(like.scores.actual if like and is_alike else labelled.actual, folds, seed)
-    limits, chosen = budget.limits, chosen_by_rows(model, rows)
+    rows, limits = labelled.table, budget.limits
+    classes = labelled.actual
+    if like is not None and np.array_equal(np.unique(like.rows), labelled.rows):
+        classes = like.scores.actual[like.rows.searchsorted(labelled.rows)]
+    dealt = deal(classes, labelled.weights.values, folds, seed, budget)
+    training, fold_of, chosen = rows.take(labelled.rows), dealt.folds, chosen_by_rows(model, rows)
+    labelled.rows, labelled.actual = labelled.rows[dealt.rows], labelled.actual[dealt.rows]
+    labelled.weights = Weights(dealt.weights)
     labelled.table = _without_lone_values(model, rows, labelled.rows, fold_of)
 
     def each_fold() -> Iterator[Fold]:
@@ -149,9 +155,8 @@ def cross_validate(
                     estimate=estimate,
                     budget=limits.query_seconds,
                 )
-            trained = recounted(model, rows.take(labelled.rows[fold_of != fold]), chosen, limits)
-            frequencies = trained.class_counts / trained.class_counts.sum()
-            yield np.flatnonzero(fold_of == fold), compile_model(trained), frequencies[None]
+            trained = recounted(model, dealt.outside(fold, training), chosen, limits)
+            yield np.flatnonzero(fold_of == fold), compile_model(trained), trained.classes.likelihoods(0)
 
     found = _score(model, labelled, each_fold, budget)
     return replace(found, report={"folds": folds, "seed": seed, **found.report})
@@ -184,14 +189,6 @@ def _without_lone_values(model: Classifier, table: Table, rows: np.ndarray, fold
     return replace(table, columns={**table.columns, **columns}).with_question_marks(list(columns))
 
 
-def stratified_folds(classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Shuffles the rows, sorts them by class and deals them round, so that each fold gets its share."""
-    shuffled = np.random.default_rng(seed).permutation(len(classes))
-    fold_of = np.empty(len(classes), dtype=np.intp)
-    fold_of[shuffled[classes[shuffled].argsort(kind="stable")]] = np.arange(len(classes)) % folds
-    return fold_of
-
-
 def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Likelihoods:
     """Of all that the rows hold, with what they lack summed out."""
     if compiled.network and compiled.network.decisions:
@@ -199,13 +196,19 @@ def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Lik
             "Decisions are chosen, so a model with any gives rows no likelihood. Name a variable to predict "
             "in 'target'."
         )
+    check_some_weight(table)
+    table = without_weightless(table)
     if not any(table.distinct(name)[0] for name in table.names):
         raise InvalidRequest("No row has a value for any variable, so there is nothing to score.")
     asked, places = _rows_to_ask(compiled, table, np.arange(table.height))
     found, problems = log_likelihoods_of_table(compiled, table.take(asked), budget)
     if problems:
         raise _placed(table, problems[min(problems)], asked[min(problems)])
-    logs, weights, warnings = found[places], Weights.equal(table.height), list(table.warnings)
+    logs, weights, warnings = (
+        found[places],
+        Weights.of_rows(table.weights, table.height),
+        list(table.warnings),
+    )
     is_possible = logs > -np.inf
     total, impossible = weights.of(is_possible).sum(logs[is_possible]), weights.of(~is_possible).total
     if impossible:
@@ -227,7 +230,9 @@ def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Lik
 
 def _prior(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Floats | None:
     """A dense network can be easy with full rows, and yet out of reach with no evidence."""
-    no_evidence = replace(table, columns={}, lines=table.lines[:1])
+    if isinstance(model := compiled.model, Classifier) and target.name == model.target_name:
+        return model.classes.likelihoods(0)  # the frequencies, whatever its `class_prior`
+    no_evidence = replace(table, columns={}).take(slice(1))
     try:
         prior, problems = classify_table(compiled, target.name, no_evidence, budget)
     except OutOfTime:
@@ -238,7 +243,7 @@ def _prior(compiled: CompiledModel, target: Variable, table: Table, budget: Budg
 def _score(
     model: Model, labelled: _LabelledRows, each_fold: Callable[[], Iterator[Fold]], budget: Budget
 ) -> Predictions:
-    weights, warnings = Weights.equal(len(labelled.rows)), labelled.warnings
+    weights, warnings = labelled.weights, labelled.warnings
     scores, baseline = (Scores(labelled.labels, labelled.actual, weights) for _ in range(2))
     can_keep = len(labelled.rows) * len(labelled.target.states) <= CELLS_KEPT
     kept: list[Block] = []

@@ -48,6 +48,27 @@ def add_limbs(shares: Floats, groups: np.ndarray, sums: Counts) -> None:
 
 
 @entry_point
+def add_weighted_limbs(shares: Floats, weights: Floats, groups: np.ndarray, sums: Counts) -> None:
+    """As `add_limbs`: three limbs of the weight's mantissa, five of it times the number, eight the square."""
+    mask, powers = (1 << LIMB_BITS) - 1, np.empty(9, np.int64)
+    for row in range(len(shares)):
+        mantissa, own = np.int64(shares[row] * 2.0**MANTISSA_BITS), sums[groups[row]]
+        low, middle, high = mantissa & mask, (mantissa >> LIMB_BITS) & mask, mantissa >> 2 * LIMB_BITS
+        square = (low * low, 2 * low * middle, 2 * low * high + middle**2, 2 * middle * high, high * high)
+        # The square's limbs are carried, or their products would overflow.
+        powers[0], powers[1], powers[2], carry = low, middle, high, np.int64(0)
+        for place in range(5):
+            carry += square[place]
+            powers[3 + place], carry = carry & mask, carry >> LIMB_BITS
+        powers[8] = carry
+        for place in range(3):
+            limb = (np.int64(weights[row] * 2.0**MANTISSA_BITS) >> LIMB_BITS * place) & mask
+            own[place] += limb
+            for other in range(9):
+                own[place + other + (3 if other < 3 else 5)] += limb * powers[other]
+
+
+@entry_point
 def best_partition(counts: Counts, penalty: float) -> NDArray[np.bool_]:
     """Which cuts between the bins of `counts[bin, class]` to keep, by dynamic programming.
 
@@ -89,3 +110,4 @@ def warm_up() -> None:
     none = np.empty(0, np.int64)
     count_entries(np.empty((0, 0), np.int32), none, none, np.empty(0), np.empty(0))
     add_limbs(np.empty(0), none, np.empty((0, 8), np.int64))
+    add_weighted_limbs(np.empty(0), np.empty(0), none, np.empty((0, 16), np.int64))

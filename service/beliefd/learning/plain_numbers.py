@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from beliefd.data.column import Column
 from beliefd.data.doubts import Doubts
@@ -37,7 +36,7 @@ def plainly(column: Column, numbers: Floats) -> Column:
     plain = column.by_row(column.dictionary.plain_numbers)
     if plain is numbers or np.array_equal(plain, numbers, equal_nan=True):
         return column
-    return Column.of_series(pl.Series(numbers, nan_to_null=True).cast(pl.String).str.strip_suffix(".0"))
+    return Column.of_numbers(numbers)
 
 
 def without_gaps(table: Table, states: Mapping[str, Sequence[str]]) -> Table:

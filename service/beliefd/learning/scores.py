@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from beliefd.data.weights import are_counts
 from beliefd.model.probabilities import Floats
 from beliefd.queries.classify import best_states
 
@@ -25,8 +26,9 @@ class Weights:
     values: np.ndarray
 
     @classmethod
-    def equal(cls, rows: int) -> "Weights":
-        return cls(np.ones(rows, np.int64))
+    def of_rows(cls, weights: np.ndarray | None, rows: int) -> "Weights":
+        """With none, each of that many rows counts once."""
+        return cls(np.ones(rows, np.int64) if weights is None else weights)
 
     def of(self, rows: np.ndarray) -> "Weights":
         return Weights(self.values[rows])
@@ -42,10 +44,11 @@ class Weights:
         return self.sum(by_row) / self.total
 
     def standard_error(self, by_row: np.ndarray) -> float | None:
-        """Of the mean."""
-        if self.total <= 1:
+        """Of the mean. Fractions do not count cases, so they give Kish's effective number of them."""
+        cases = self.total if are_counts(self.values) else 1 / np.square(self.values / self.total).sum()
+        if cases <= 1:
             return None
-        return math.sqrt(self.mean((by_row - self.mean(by_row)) ** 2) / (self.total - 1))
+        return math.sqrt(self.mean((by_row - self.mean(by_row)) ** 2) / (cases - 1))
 
     def counts(self, groups: np.ndarray, size: int = 0) -> np.ndarray:
         return np.bincount(groups, self.values, size).astype(self.values.dtype)

@@ -1,22 +1,35 @@
 """Trains a classifier on a table, and adds further rows to one."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
 
 import numpy as np
 
+from beliefd.data.dataset import DataSet
 from beliefd.data.declarations import (
+    IGNORED,
     OPEN_NUMBERS,
     USUAL_SPLITTING,
     Declaration,
     TrainingSettings,
     declaration_of,
+    settings_of,
 )
 from beliefd.data.doubts import Doubts
 from beliefd.data.table import Table
 from beliefd.data.threads import map_on_threads
-from beliefd.errors import Conflict, InvalidModel, InvalidRequest
+from beliefd.data.weights import (
+    about_light_weights,
+    are_counts,
+    check_some_weight,
+    repeated_rows,
+    weighted,
+    with_weights_in,
+)
+from beliefd.errors import Conflict, InvalidModel, InvalidRequest, UnknownState
 from beliefd.learning.batch import Trained, TrainingBatch
 from beliefd.learning.binning import MIN_VALUES, choose_cuts, class_sample, fits_gaussians
 from beliefd.learning.column_types import inferred_type
@@ -32,8 +45,9 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
-from beliefd.model.names import listed, quoted
-from beliefd.model.variable import check_variable_count
+from beliefd.model.names import NameIndex, listed, quoted
+from beliefd.model.probabilities import ROUNDING, Floats, RowChecker
+from beliefd.model.variable import Variable, check_variable_count
 
 NOTHING = np.zeros((0, 0), dtype=np.int64)
 
@@ -42,6 +56,7 @@ def train(table: Table, settings: TrainingSettings, limits: Limits, doubts: Doub
     """`doubts` are those that reading the table has left, to be refused together with any more."""
     check_variable_count(len(table.names), limits)
     settings = settings.spelled_as(table.names)
+    table = _weighted(table, settings)
     classes = _blank_target(settings, table.names)
     target, declarations = classes.name, dict.fromkeys(table.names, Declaration()) | {**settings.declarations}
     guessed = [name for name, declared in declarations.items() if not declared.type and name != target]
@@ -52,8 +67,8 @@ def train(table: Table, settings: TrainingSettings, limits: Limits, doubts: Doub
         raise InvalidModel(
             f"No row has a value for the target {quoted(target)}, so there is nothing to learn."
         )
-    columns = [batch.labelled.columns[name] for name in guessed]
-    types = map_on_threads(inferred_type, columns, table.height * len(table.names))
+    batch.warnings += about_light_weights(batch.labelled)
+    types = map_on_threads(partial(_inferred_type, batch.labelled), guessed, table.height * len(table.names))
     declarations |= {
         name: OPEN_NUMBERS if found == "numeric" else Declaration(found, inferred=True)
         for name, found in zip(guessed, types, strict=True)
@@ -64,9 +79,72 @@ def train(table: Table, settings: TrainingSettings, limits: Limits, doubts: Doub
         classes if name == target else _blank(name, each) for name, each in declarations.items()
     )
     blank = Classifier(
-        target, attributes, settings.m, settings.case, title=settings.title, description=settings.description
+        target,
+        attributes,
+        settings.m,
+        settings.case,
+        title=settings.title,
+        description=settings.description,
+        weight=settings.weight,
     )
-    return batch.added_to(blank, limits)
+    trained = batch.added_to(blank, limits)
+    if settings.class_prior is None:
+        return trained
+    prior = _class_prior(settings.class_prior, trained.model.target)
+    return replace(trained, model=replace(trained.model, class_prior=prior))
+
+
+def _weighted(table: Table, settings: TrainingSettings) -> Table:
+    if (name := settings.weight) is not None and (
+        name == settings.target or settings.declarations[name] != IGNORED
+    ):
+        raise InvalidRequest(
+            f"{quoted(name)} holds the weights, so it cannot also be learned from. Name another column in "
+            "'weight', or none: null removes it in a retrain.",
+            variable=name,
+        )
+    table = weighted(table, name)
+    check_some_weight(table)
+    return table
+
+
+def _inferred_type(table: Table, name: str) -> str:
+    column, weights = table.columns[name], table.weights
+    if weights is None or not are_counts(weights):
+        return inferred_type(column)
+    return inferred_type(column, int(weights @ ~column.missing))
+
+
+def _class_prior(given: str | Mapping[str, float], target: Variable) -> str | dict[str, float]:
+    """In the classes' order and spelling. One that is left out takes the remainder."""
+    if isinstance(given, str):
+        return given
+    try:
+        chances = {target.state(name): chance for name, chance in given.items()}
+    except UnknownState as problem:
+        raise InvalidModel(f"In 'class_prior': {problem.detail}", **problem.extra) from None
+    if len(chances) < len(given):
+        raise InvalidModel(f"'class_prior' names one class twice, in {listed(list(given))}.")
+    if len(absent := [each for place, each in enumerate(target.states) if place not in chances]) > 1:
+        raise InvalidModel(
+            f"'class_prior' has no probability for {listed(absent)}. Only one may be left out."
+        )
+    total = math.fsum(chances.values())
+    row = np.array([chances.get(place, max(1 - total, 0.0)) for place in range(len(target.states))])
+    if abs(row.sum() - 1) > ROUNDING:
+        raise InvalidModel(f"'class_prior' sums to {total:.6g}, not 1.")
+    checked = RowChecker().checked(row[None], lambda _: "'class_prior'")[0]
+    return dict(zip(target.states, checked.tolist(), strict=True))
+
+
+def with_weights(model: Classifier, stored: DataSet, name: str, limits: Limits) -> Trained:
+    """The same model, with a new column of weights in which each of its rows so far counts once."""
+    if NameIndex(model.columns).find(name) is not None:
+        raise InvalidRequest(
+            f"The stored rows were not weighted by their {quoted(name)}. Retrain with weight={name} first, "
+            "or send the new rows' weights under another name."
+        )
+    return train(with_weights_in(stored.table(), name), replace(settings_of(model), weight=name), limits)
 
 
 def with_case(model: Classifier, case: str | None) -> Classifier:
@@ -93,6 +171,13 @@ def append(model: Classifier, table: Table, limits: Limits, *, swapped: str | No
     if misfits := _misfits(batch, gaussians):
         batch.warnings.append(
             f"A Gaussian fits these rows of {listed(misfits)} badly. Retrain, to have them cut into bins."
+        )
+    if isinstance(model.class_prior, Mapping) and (new := batch.classes.states[len(model.class_prior) :]):
+        raise InvalidModel(
+            f"In {table.place(table.columns[model.target_name].first_row(new[0]) or 0)}, the class "
+            f"{quoted(new[0])} is new, and 'class_prior' has no probability for it. Correct it, or retrain "
+            "with a null 'class_prior', append, and retrain with one that covers it.",
+            variable=model.target_name,
         )
     return batch.added_to(model, limits)
 
@@ -148,18 +233,23 @@ def _stored_batch(model: Classifier, table: Table) -> TrainingBatch:
 
 def _misfits(batch: TrainingBatch, names: list[str]) -> list[str]:
     """Those of the numeric columns that a Gaussian fits badly."""
-    columns, labels = list(map(batch.labelled_numbers, names)), batch.labels
+    columns, labels = _repeated_numbers(batch, names)
     if not names or len(labels) < MIN_VALUES:
         return []
     fits = partial(fits_gaussians, classes=labels.astype(np.intp), sample=class_sample(labels))
-    verdicts = map_on_threads(fits, columns, len(names) * len(labels))
+    verdicts = map_on_threads(fits, columns.values(), len(names) * len(labels))
     return [name for name, is_fitting in zip(names, verdicts, strict=True) if not is_fitting]
 
 
 def _with_bins(batch: TrainingBatch, names: list[str]) -> dict[str, Declaration]:
-    columns = {name: batch.labelled_numbers(name) for name in names}
-    cuts = choose_cuts(columns, batch.labels, len(batch.classes.states))
+    cuts = choose_cuts(*_repeated_numbers(batch, names), len(batch.classes.states))
     return {name: Declaration("numeric", inferred=True, bins=own) for name, own in cuts.items()}
+
+
+def _repeated_numbers(batch: TrainingBatch, names: list[str]) -> tuple[dict[str, Floats], np.ndarray]:
+    """The labelled rows' numbers and classes, each row as often as it counts."""
+    rows = repeated_rows(batch.labelled.weights, len(names)) if names else slice(None)
+    return {name: batch.labelled_numbers(name)[rows] for name in names}, batch.labels[rows]
 
 
 def _blank_target(settings: TrainingSettings, columns: list[str]) -> CategoricalAttribute:
@@ -168,7 +258,7 @@ def _blank_target(settings: TrainingSettings, columns: list[str]) -> Categorical
     declared = settings.declarations.get(target, Declaration())
     if declared.type not in (None, "categorical") or declared.prior is not None:
         raise InvalidModel(
-            f"The target {quoted(target)} is always categorical, and its prior is its frequency in the rows. "
+            f"The target {quoted(target)} is always categorical, and its prior is set by 'class_prior'. "
             "Remove what is declared for it, or choose another target.",
             variable=target,
         )

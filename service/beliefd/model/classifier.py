@@ -1,8 +1,11 @@
 """Naive Bayes classifiers. `learning.training` makes one from rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
+
+import numpy as np
 
 from beliefd.model.classifier_attributes import (
     Attribute,
@@ -15,7 +18,10 @@ from beliefd.model.classifier_attributes import (
 )
 from beliefd.model.distributions import CPT
 from beliefd.model.network import Network, Node
+from beliefd.model.probabilities import Floats
 from beliefd.model.variable import Variable, VariableIndex
+
+UNIFORM = "uniform"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,10 @@ class Classifier:
     fingerprint: bytes = b""
     title: str | None = None
     description: str | None = None
+    # The ignored column that holds the rows' weights.
+    weight: str | None = None
+    # In place of the classes' frequencies: UNIFORM, or a probability for each, in their order.
+    class_prior: str | Mapping[str, float] | None = None
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -50,6 +60,15 @@ class Classifier:
     def class_counts(self) -> Counts:
         return self.classes.counts[0]
 
+    @property
+    def class_probabilities(self) -> Floats:
+        """With no evidence."""
+        if self.class_prior is None:
+            return self.classes.likelihoods(0)[0]
+        if isinstance(self.class_prior, str):
+            return np.full(len(self.class_counts), 1 / len(self.class_counts))
+        return np.array(list(self.class_prior.values()))
+
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The target and the categorical attributes, in column order."""
@@ -62,7 +81,7 @@ class Classifier:
     def network(self) -> Network:
         """The star around the target."""
         nodes = (
-            Node(variable, (), CPT(attribute.likelihoods(0)))
+            Node(variable, (), CPT(self.class_probabilities[None]))
             if attribute is self.classes
             else Node(variable, (self.target_name,), CPT(attribute.likelihoods(self.m)))
             for variable, attribute in zip(self.variables, self._with_states, strict=True)
@@ -123,4 +142,6 @@ class Classifier:
             }
             for attribute in self.attributes
         ]
-        return {"target": self.target_name, "variables": columns}
+        settings = {"weight": self.weight, "class_prior": self.class_prior}
+        given = {key: value for key, value in settings.items() if value is not None}
+        return {"target": self.target_name, **given, "variables": columns}

@@ -1,6 +1,7 @@
 """A classifier's columns: what has been counted in each, and the likelihoods that follow.
 
-Every tally is exact, so rows give the same model bit for bit however they were split into uploads.
+Every tally is exact, or a sum of fractional weights in the order of the rows, so rows give the same model bit
+for bit however they were split into uploads.
 """
 
 import math
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ from beliefd.model.probabilities import Floats
 from beliefd.model.spellings import MISSING_AMONG_NUMBERS, as_number
 from beliefd.model.words import SPLITTERS
 
-Counts = NDArray[np.int64]
+# Integers, unless weights made fractions of them.
+Counts = NDArray[Any]
 
 VARIANCE_FLOOR = 1e-9
 SMALLEST_VARIANCE = 1e-300
@@ -96,12 +98,17 @@ class CategoricalAttribute:
 class Moments:
     """How many numbers there were, their sum, and the sum of their squares."""
 
-    count: int = 0
+    count: int | Fraction = 0
     total: Fraction = Fraction(0)
     squares: Fraction = Fraction(0)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.count + other.count, self.total + other.total, self.squares + other.squares)
+
+    @property
+    def rows(self) -> float:
+        """The count, as a plain number."""
+        return int(self.count) if self.count.denominator == 1 else float(self.count)
 
     @property
     def mean(self) -> float:
@@ -134,8 +141,8 @@ class NumericAttribute:
     @cached_property
     def variances(self) -> Floats:
         """All 0 for a column that never varies, which says nothing about the class."""
-        overall, counts = self.overall.variance, np.array([own.count for own in self.moments])
-        variances = np.array([own.variance if own.count >= 2 else overall for own in self.moments])
+        overall, counts = self.overall.variance, np.array([own.rows for own in self.moments])
+        variances = np.array([own.variance or (overall if own.count < 2 else 0.0) for own in self.moments])
         if not overall:
             return variances
         floor = max(VARIANCE_FLOOR * overall, SMALLEST_VARIANCE)

@@ -82,7 +82,10 @@ def _tallies(compiled: CompiledModel, name: str) -> dict[str, object]:
         return dict(zip(classes, attribute.moments, strict=True))
     else:
         labels = attribute.words
-    return {each: (labels, row.tobytes()) for each, row in zip(classes, attribute.counts, strict=True)}
+    return {
+        each: (labels, row.astype(float).tobytes())
+        for each, row in zip(classes, attribute.counts, strict=True)
+    }
 
 
 def _are_in_step(old: Sequence[Variable], new: Sequence[Variable]) -> bool:

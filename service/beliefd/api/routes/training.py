@@ -24,13 +24,14 @@ from beliefd.data.json_rows import rows_of_table
 from beliefd.data.json_text import load_document
 from beliefd.data.model_rows import read_rows, rows_to_append
 from beliefd.data.options import Given, noting_assumptions, refuse_others
+from beliefd.data.weights import with_weights_in
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import numeric_columns
 from beliefd.formats.classifier_settings import TrainingOptions, read_settings
 from beliefd.learning import comparison, evaluation, retraining
 from beliefd.learning.counts import describe_counts
-from beliefd.learning.training import append, with_case
+from beliefd.learning.training import append, with_case, with_weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
@@ -82,9 +83,14 @@ def append_rows(ref: str, query: Given) -> Response:
 
     def build(version: Version, base: Model) -> Change:
         model = with_case(_as_classifier(version, base, "rows to append to"), body.options.case)
-        table = rows_to_append(body.content, body.format, body.options, model)
+        table, chunks = rows_to_append(body.content, body.format, body.options, model), []
+        if body.options.weight is not None and model.weight is None:
+            with _queued_for_rows(model):
+                before = with_weights(model, _stored_rows(version, model), body.options.weight, limits)
+                model, chunks = before.model, before.data_set.packed()
+            table = with_weights_in(table, body.options.weight)
         trained = append(model, table, limits, swapped=query.get("swapped"))
-        return Change(trained.model, trained.data_set.packed(), warnings=trained.warnings)
+        return Change(trained.model, chunks + trained.data_set.packed(), bool(chunks), trained.warnings)
 
     with (
         rows_body(data, APPEND, query, APPEND_QUERY, limits) as body,
@@ -195,8 +201,8 @@ def evaluate(ref: str, query: Given) -> Response:
             with queued_if_large(BytesPer.FILE_BYTE * len(data)):
                 report = _held_out(compiled, target, other, body, query.get("keep", ()))
         else:
-            refuse_others(query, ("format", "encoding", "target", "against"), "'folds'")
-            report = _cross_validated(version, compiled.model, target, other, fields)
+            refuse_others(query, ("format", "encoding", "target", "against", "weight"), "'folds'")
+            report = _cross_validated(version, compiled.model, target, other, {**query, **fields})
         return json_answer({"model": version.stamp, **report})
 
 
@@ -217,9 +223,11 @@ def _held_out(
 ) -> dict[str, Any]:
     budget = services().budget
     options = replace(body.options, ignore=[*body.fields.get("ignore", ()), *body.options.ignore, *keep])
-    names, variables, unread = comparison.columns_of([compiled, other.compiled] if other else [compiled])
-    target_name = target.name if target else None
-    rows = read_rows(body.content, body.format, options, names, variables, target_name, unread)
+    both = [compiled, other.compiled] if other else [compiled]
+    names, variables, unread = comparison.columns_of(both)
+    weights = [each.model.weight for each in both if isinstance(each.model, Classifier)]
+    target_name, weight = target.name if target else None, next(filter(None, weights), None)
+    rows = read_rows(body.content, body.format, options, names, variables, target_name, unread, weight)
     if other is None:
         if target is None:
             return evaluation.log_likelihood(compiled, rows, budget).report
@@ -236,8 +244,14 @@ def _cross_validated(
 ) -> dict[str, Any]:
     lacks = "stored rows to fold; send labelled rows instead"
     model = _as_classifier(version, found, lacks)
-    if (target and target.name != model.target_name) or "ignore" in fields:
-        raise InvalidRequest("'folds' scores the model as it is. Retrain it to change its target or columns.")
+    if (
+        (target and target.name != model.target_name)
+        or "ignore" in fields
+        or fields.get("weight", model.weight) != model.weight
+    ):
+        raise InvalidRequest(
+            "'folds' scores the model as it is. Retrain it to change its target, columns or weights."
+        )
     folds, seed, budget = fields["folds"], fields.get("seed", 0), services().budget
     with _queued_for_rows(model):
         rows = _stored_rows(version, model).table()

@@ -79,6 +79,8 @@ class ModelSummarySchema(VersionSchema):
     structure_only = fields.Boolean(metadata={"description": "Whether a network is yet to be fitted."})
     slices = fields.Integer(metadata={"description": "Only a temporal network has these."})
     target = fields.String(metadata={"description": "What a classifier predicts."})
+    weight = fields.String(metadata={"description": "The column of the stored rows' weights."})
+    class_prior = fields.Raw(metadata={"description": "If one was set.", "type": ["object", "string"]})
     parameters = fields.Integer(required=True, metadata={"description": "How many numbers are free."})
     log10_joint_size = fields.Float(required=True)
     variables = fields.List(fields.Nested(VariableSummarySchema), required=True)

@@ -35,12 +35,16 @@ class FileQuerySchema(TableFileSchema):
     ignore = names_option("Columns to pass over.")
 
 
-class AppendQuerySchema(TotalsSchema, BaseQuerySchema, FileQuerySchema):
+class WeightSchema(Schema):
+    weight = text_option(f"{ABOUT['weight']} By default, the one that the model was trained with.")
+
+
+class AppendQuerySchema(WeightSchema, TotalsSchema, BaseQuerySchema, FileQuerySchema):
     swapped = Choice(SWAPPED, "Take rows whose columns look swapped as they are.")
     case = Choice(CASES, ABOUT["case"])
 
 
-class AppendSchema(Schema):
+class AppendSchema(WeightSchema):
     rows = rows_field(required=True)
 
 
@@ -67,7 +71,7 @@ class AttributeCountsSchema(Schema):
     )
     bins = fields.List(fields.Float(), metadata=about("Where a numeric attribute is cut, if it is."))
     bin_counts = fields.Dict(
-        fields.String(), fields.List(fields.Integer()), metadata=about("By class, a count for each bin.")
+        fields.String(), fields.List(fields.Float()), metadata=about("By class, a count for each bin.")
     )
 
 
@@ -75,7 +79,7 @@ class CountsSchema(Schema):
     model = fields.Nested(ModelStampSchema, required=True)
     target = fields.String(required=True)
     rows = fields.Integer(required=True, metadata=about("All stored rows, with a class or not."))
-    classes = _by_class(fields.Integer(), "How many rows each class has.")
+    classes = _by_class(fields.Float(), "How many rows each class has, by weight.")
     attributes = fields.Dict(fields.String(), fields.Nested(AttributeCountsSchema), required=True)
 
 
@@ -112,13 +116,13 @@ class RetrainSchema(SettingsDocument):
     )
 
 
-class EvaluateQuerySchema(TotalsSchema, FileQuerySchema):
+class EvaluateQuerySchema(WeightSchema, TotalsSchema, FileQuerySchema):
     target = text_option(TARGET)
     against = text_option(AGAINST)
     keep = names_option("The same as `ignore`, for a table that is also sent as a batch.")
 
 
-class EvaluateSchema(Schema):
+class EvaluateSchema(WeightSchema):
     target = fields.String(metadata=about(TARGET))
     against = fields.String(metadata=about(AGAINST))
     rows = rows_field(metadata=about("Labelled rows."))
@@ -137,7 +141,7 @@ def _score(description: str) -> fields.Float:
 
 class CalibrationBinSchema(Schema):
     bounds = fields.List(fields.Float(), required=True, metadata=about("It holds the upper one."))
-    rows = fields.Integer(required=True)
+    rows = fields.Float(required=True)
     predicted = fields.Float(required=True, metadata=about("The mean probability of the predicted class."))
     observed = fields.Float(required=True, metadata=about("The share of those predictions that were right."))
 
@@ -162,17 +166,17 @@ class ScoredVersionSchema(ScoresSchema):
     folds = fields.Integer()
     seed = fields.Integer()
     target = fields.String()
-    rows = fields.Integer(required=True, metadata=about("How many rows were scored."))
+    rows = fields.Float(required=True, metadata=about("How many rows were scored, by weight."))
     confusion = _by_class(
-        fields.Dict(fields.String(), fields.Integer()), "By actual class, then by predicted.", required=False
+        fields.Dict(fields.String(), fields.Float()), "By actual class, then by predicted.", required=False
     )
-    support = _by_class(fields.Integer(), "How many rows each class has.", required=False)
+    support = _by_class(fields.Float(), "How many rows each class has.", required=False)
     baseline = fields.Nested(
         ScoresSchema, allow_none=True, metadata=about("What the class frequencies alone score.")
     )
     log_likelihood = _score("The sum of ln P(row). Null if any row is impossible.")
     mean_log_likelihood = _score("The same for each row.")
-    impossible_rows = fields.Integer()
+    impossible_rows = fields.Float()
     log_likelihood_of_possible_rows = fields.Float()
     warnings = fields.List(fields.String(), required=True)
 
@@ -187,15 +191,15 @@ class DifferenceSchema(Schema):
     calibration_error = fields.Float(allow_none=True)
     log_likelihood = fields.Float(allow_none=True)
     mean_log_likelihood = fields.Float(allow_none=True)
-    impossible_rows = fields.Integer()
+    impossible_rows = fields.Float()
     standard_errors = fields.Dict(
         fields.String(),
         fields.Float(allow_none=True),
         required=True,
         metadata=about("Of the differences that are means over the rows."),
     )
-    rows_gained = fields.Integer(metadata=about("Rows that only this version predicts rightly."))
-    rows_lost = fields.Integer(metadata=about("Rows that only the other predicts rightly."))
+    rows_gained = fields.Float(metadata=about("Rows that only this version predicts rightly."))
+    rows_lost = fields.Float(metadata=about("Rows that only the other predicts rightly."))
 
 
 class EvaluationSchema(ScoredVersionSchema):

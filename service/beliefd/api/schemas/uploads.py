@@ -7,7 +7,7 @@ from beliefd.data.options import Choice, Switch, names_option, text_option
 from beliefd.data.table import DECIMAL_MARKS
 from beliefd.data.totals import TOTALS
 from beliefd.formats.classifier import ClassifierDocument
-from beliefd.formats.classifier_settings import ABOUT
+from beliefd.formats.classifier_settings import ABOUT, ClassPrior
 from beliefd.formats.documents.schemas import JointDocument, NetworkDocument
 from beliefd.formats.registry import KINDS, UPLOAD_FORMATS
 
@@ -43,6 +43,8 @@ class TrainingQuerySchema(Schema):
     categorical = names_option(ABOUT["categorical"])
     text = names_option(ABOUT["text"])
     ignore = names_option(ABOUT["ignore"])
+    weight = text_option(ABOUT["weight"])
+    class_prior = ClassPrior(metadata={"description": ABOUT["class_prior"], "type": "string"})
 
 
 class UploadQuerySchema(TotalsSchema, TrainingQuerySchema, TableFileSchema):

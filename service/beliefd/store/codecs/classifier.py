@@ -8,6 +8,7 @@ from typing import assert_never
 
 import numpy as np
 
+from beliefd.data.weights import LARGEST_COUNT, whole_if_possible
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
     Attribute,
@@ -40,7 +41,7 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
                     column["splitting"] = splitting
                 tallies.append(counts.ravel())
             case NumericAttribute(_, moments, inferred):
-                column["moments"] = [[own.count, str(own.total), str(own.squares)] for own in moments]
+                column["moments"] = [[_exact(own.count), str(own.total), str(own.squares)] for own in moments]
                 if not inferred:
                     column["declared"] = True
                 if isinstance(attribute, BinnedAttribute):
@@ -51,7 +52,7 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
             case _:
                 assert_never(attribute)
         columns.append(column)
-    structure = {
+    structure: Structure = {
         "title": model.title,
         "description": model.description,
         "target": model.target_name,
@@ -61,10 +62,16 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
         "class_count": len(model.classes.values),
         "columns": columns,
     }
+    settings = {"weight": model.weight, "class_prior": model.class_prior}
+    structure |= {key: value for key, value in settings.items() if value is not None}
     return structure, {
-        "tallies": np.concatenate(tallies),
+        "tallies": whole_if_possible(np.concatenate(tallies)) if model.weight else np.concatenate(tallies),
         "fingerprint": np.frombuffer(model.fingerprint, np.uint8),
     }
+
+
+def _exact(count: int | Fraction) -> int | str:
+    return int(count) if count.denominator == 1 and count < LARGEST_COUNT else str(count)
 
 
 def decode(structure: Structure, arrays: Arrays) -> Classifier:
@@ -87,6 +94,8 @@ def decode(structure: Structure, arrays: Arrays) -> Classifier:
         arrays["fingerprint"].tobytes(),
         structure["title"],
         structure["description"],
+        weight=structure.get("weight"),
+        class_prior=structure.get("class_prior"),
     )
 
 
@@ -101,7 +110,9 @@ def _attribute(column: Structure, tallies: np.ndarray) -> Attribute:
             return TextAttribute(name, tuple(column["words"]), tallies, column.get("splitting", "simple"))
         case "numeric":
             moments = [
-                Moments(count, Fraction(total), Fraction(squares))
+                Moments(
+                    Fraction(count) if isinstance(count, str) else count, Fraction(total), Fraction(squares)
+                )
                 for count, total, squares in column["moments"]
             ]
             if "cuts" in column:
