@@ -1,6 +1,9 @@
-"""Runs the migrations on the connection, and in the transaction, that `service.store.schema` supplies."""
+"""Runs the migrations on the connection, and in the transaction, that `beliefd.store.schema` supplies."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+given = context.config.attributes
+context.configure(
+    connection=given["connection"], version_table=given["version_table"], transactional_ddl=True
+)
 context.run_migrations()

@@ -201,7 +201,7 @@ def _metrics_folder() -> Iterator[None]:
 
 
 def _start_log(settings: Settings) -> None:
-    from beliefd.store.database import passwords_in
+    from beliefd.store.urls import passwords_in
 
     logs.configure([*settings.keys, *passwords_in(settings.database)])
 

@@ -15,8 +15,9 @@ from beliefd.formats.networks import kernels as readers
 from beliefd.learning import kernels as learning
 from beliefd.logs import hiding
 from beliefd.settings import Settings, SetupError
-from beliefd.store.database import Database, UnusableDatabase, passwords_in
+from beliefd.store.database import Database
 from beliefd.store.schema import migrate
+from beliefd.store.urls import UnusableDatabase, passwords_in
 
 log = logging.getLogger(__name__)
 # Alembic keeps the migration under way in a global.
@@ -38,6 +39,7 @@ def failures_explained(settings: Settings) -> Iterator[None]:
 
 def migrate_database(settings: Settings) -> None:
     with _migrating, closing(Database(settings.database)) as database:
+        database.check_can_serve()
         if migrate(database):
             log.info("Migrated the database %s", database)
 

@@ -5,8 +5,9 @@ import pytest
 from sqlalchemy import select
 
 from beliefd.store.backup import back_up, restore
-from beliefd.store.database import Database, UnusableDatabase
+from beliefd.store.database import Database
 from beliefd.store.tables import metadata
+from beliefd.store.urls import UnusableDatabase
 from tests.support.samples import ask_coin, coin, heads_of, tagged_classifier, tagged_rows, tags_in
 from tests.support.server import beliefd
 

@@ -63,7 +63,7 @@ def test_a_database_that_cannot_be_used_is_explained_without_its_password(postgr
 def test_a_newer_releases_file_is_refused_and_not_one_byte_changes(tmp_path):
     path = tmp_path / "newer.db"
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
+        connection.execute("CREATE TABLE beliefd_schema AS SELECT '9999' AS version_num")
     before = path.read_bytes()
     assert "newer release" in failure(beliefd("serve", port=0, database=f"sqlite:///{path}"))
     assert path.read_bytes() == before

@@ -2,11 +2,13 @@
 
 import itertools
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -141,3 +143,18 @@ def test_nginx_passes_over_a_dead_replica_and_says_503_when_both_are(server, pos
         assert refusal(answer) == (503, "unavailable")
         assert answer.headers["Retry-After"] == "1"
         client.close()
+
+
+def test_nginx_passes_over_a_replica_whose_host_drops_packets(server):
+    running = server()
+    running.put("/v1/models/coin", json=coin(0.25))
+    # Once a listener's backlog is full, Linux ignores whoever else tries to connect.
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as deaf:
+        address = deaf.getsockname()
+        with socket.create_connection(address):
+            with pytest.raises(TimeoutError):
+                socket.create_connection(address, timeout=0.2)
+            with nginx_before(SimpleNamespace(port=address[1]), running) as front:
+                client = Client(front)
+                assert [heads_of(ask_coin(client, "coin")) for _ in range(4)] == pytest.approx([0.25] * 4)
+                client.close()

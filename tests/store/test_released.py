@@ -1,12 +1,10 @@
 """What any release stored must open, whole. Expected values are the uploads, or are worked out from them."""
 
-import gzip
 import json
 import math
 import statistics
 from collections import Counter
 
-import psycopg
 import pytest
 
 from beliefd.store.backup import restore
@@ -21,10 +19,6 @@ GAUSSIAN = {"type": "numeric", "inferred": True}
 TRAINING_SETS = {2: ROWS[:285], 3: ROWS, 4: ROWS, 5: [row for row in ROWS if row["class"] != "C"]}
 
 
-def frozen(name):
-    return gzip.decompress((stores.FOLDER / name).read_bytes())
-
-
 @pytest.fixture(params=RELEASES)
 def release(request):
     return request.param
@@ -33,12 +27,7 @@ def release(request):
 @pytest.fixture
 def api(release, database_url, make_client):
     """This code, on the database that the release left."""
-    if database_url.startswith("sqlite"):
-        with open(database_url.removeprefix("sqlite:///"), "wb") as file:
-            file.write(frozen(f"{release}.sqlite.gz"))
-    else:
-        with psycopg.connect(database_url) as connection:
-            connection.execute(frozen(f"{release}.postgres.gz"))
+    stores.thaw(release, database_url)
     return make_client(database_url)
 
 
@@ -189,7 +178,7 @@ def test_every_export_uploads_again_to_its_stored_digest(api, release):
 
 
 def test_its_backup_can_be_restored(release, database_url, make_client, tmp_path):
-    (backup := tmp_path / "backup").write_bytes(frozen(f"{release}.sqlite.gz"))
+    (backup := tmp_path / "backup").write_bytes(stores.frozen(f"{release}.sqlite.gz"))
     restore(backup, database := Database(database_url))
     database.close()
     assert get(make_client(database_url), "/mixed@3/export")["rows"] == ROWS

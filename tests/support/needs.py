@@ -3,7 +3,9 @@
 import os
 import shutil
 import socket
+import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -27,6 +29,29 @@ def find_program(name):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def children_of(process_id):
+    listing = subprocess.run(["ps", "-A", "-o", "ppid=,pid="], capture_output=True, text=True, check=True)
+    pairs = [map(int, line.split()) for line in listing.stdout.splitlines()]
+    return [child for parent, child in pairs if parent == process_id]
+
+
+@contextmanager
+def listening_process(command, port, **options):
+    process = subprocess.Popen(command, **options)
+
+    def listening():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        eventually(listening)
+        yield
+    finally:
+        process.terminate()
+        process.wait()
 
 
 def eventually(condition, seconds=20):

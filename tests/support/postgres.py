@@ -1,16 +1,18 @@
-"""A throwaway Postgres cluster on loopback."""
+"""A throwaway Postgres cluster on loopback, and PgBouncer before it."""
 
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
 import psycopg
 
-from tests.support.needs import free_port, program
+from tests.support.needs import children_of, free_port, listening_process, program
 
 # Postgres will not run as root.
 OWNER = "nobody" if os.geteuid() == 0 else None
@@ -43,6 +45,38 @@ class Cluster:
         if (self.folder / "data/postmaster.pid").exists():
             self.stop("immediate")
         shutil.rmtree(self.folder)
+
+    @contextmanager
+    def frozen(self):
+        """Its processes stand still, while the kernel goes on accepting connections and packets."""
+        parent = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        os.kill(parent, signal.SIGSTOP)
+        children = children_of(parent)
+
+        def tell(processes, what):
+            for process in processes:
+                with suppress(ProcessLookupError):
+                    os.kill(process, what)
+
+        try:
+            tell(children, signal.SIGSTOP)
+            yield
+        finally:
+            tell([*children, parent], signal.SIGCONT)
+
+    @contextmanager
+    def pooled(self, url):
+        """Yields the same database's URL through PgBouncer, which deals out processes by transaction."""
+        port, settings = free_port(), self.folder / "pgbouncer.ini"
+        (self.folder / "users").write_text(f'"beliefd" "{self.password}"\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {self.folder}/users\n"
+            "pool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\n"
+        )
+        with listening_process([program("pgbouncer"), "--quiet", settings], port, user=OWNER):
+            yield url.replace(f":{self.port}/", f":{port}/")
 
     def url(self, name):
         return f"postgres://beliefd:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{name}"

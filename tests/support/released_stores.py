@@ -12,6 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psycopg
+
 from beliefd import create_app
 from beliefd.resources import EXAMPLES
 from beliefd.store.backup import back_up
@@ -25,6 +27,19 @@ UNLABELLED = {"kind": "naive_bayes", "target": "class", "rows": [{"x": "u", "cla
 # The models that format 1 lacks.
 SINCE_FORMAT_2 = ("drilling", "impossible", "reviews", "unlabelled")
 RETRY = {"Idempotency-Key": "second part"}
+
+
+def frozen(name):
+    return gzip.decompress((FOLDER / name).read_bytes())
+
+
+def thaw(release, url):
+    """Fills a new database with the store that the release left."""
+    if url.startswith("sqlite"):
+        Path(url.removeprefix("sqlite:///")).write_bytes(frozen(f"{release}.sqlite.gz"))
+    else:
+        with psycopg.connect(url) as connection:
+            connection.execute(frozen(f"{release}.postgres.gz"))
 
 
 def example(name):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.http import Client
-from tests.support.needs import eventually
+from tests.support.needs import children_of, eventually
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "beliefd"]
@@ -105,9 +105,7 @@ class Server(Client):
             self.process.wait()
 
     def worker_ids(self):
-        listing = subprocess.run(["ps", "-A", "-o", "ppid=,pid="], capture_output=True, text=True, check=True)
-        pairs = [map(int, line.split()) for line in listing.stdout.splitlines()]
-        return [child for parent, child in pairs if parent == self.process.pid]
+        return children_of(self.process.pid)
 
 
 class PlainGunicorn(Server):

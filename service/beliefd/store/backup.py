@@ -11,13 +11,14 @@ from sqlalchemy import URL, Connection, MetaData, func, insert, select
 
 from beliefd.errors import Unavailable
 from beliefd.store import tables
-from beliefd.store.database import Database, UnusableDatabase
+from beliefd.store.database import Database
 from beliefd.store.schema import is_current, migrate, revision_of
+from beliefd.store.tables import BACKUP_CHECKSUM
+from beliefd.store.urls import UnusableDatabase
 
 # Rows of these can be as large as an upload, so they move one at a time.
 BULKY = ("contents", "chunks")
 BATCH_ROWS = 1000
-CHECKSUM_TABLE = "backup_checksum"
 
 
 def back_up(source: Database, path: Path) -> int:
@@ -35,7 +36,7 @@ def back_up(source: Database, path: Path) -> int:
                     )
                 count = _copy(reading, writing)
                 checksum = _checksum(writing)
-                writing.exec_driver_sql(f"CREATE TABLE {CHECKSUM_TABLE} AS SELECT '{checksum}' AS sha256")
+                writing.exec_driver_sql(f"CREATE TABLE {BACKUP_CHECKSUM} AS SELECT '{checksum}' AS sha256")
             with copy.outages_reported(), copy.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = DELETE").all()
         # The name appears only once the backup is whole.
@@ -71,7 +72,7 @@ def _database_at(path: Path) -> Database:
 def _check_whole(copy: Database, path: Path) -> None:
     try:
         with copy.reading() as connection:
-            recorded = connection.exec_driver_sql(f"SELECT sha256 FROM {CHECKSUM_TABLE}").scalar()
+            recorded = connection.exec_driver_sql(f"SELECT sha256 FROM {BACKUP_CHECKSUM}").scalar()
             whole = revision_of(connection) is not None and recorded == _checksum(connection)
     except Unavailable:
         whole = False
@@ -92,7 +93,7 @@ def _copy(source: Connection, target: Connection) -> int:
 def _checksum(connection: Connection) -> str:
     """Of every row of whatever tables the file has, which may be an older release's."""
     found = MetaData()
-    found.reflect(connection, only=lambda name, _: name != CHECKSUM_TABLE)
+    found.reflect(connection, only=lambda name, _: name != BACKUP_CHECKSUM)
     checksum = hashlib.sha256()
     for _, table in sorted(found.tables.items()):
         for row in connection.execute(select(table).order_by(*table.primary_key)):

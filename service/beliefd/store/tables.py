@@ -13,6 +13,8 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+# The one more table that a backup has.
+BACKUP_CHECKSUM = "backup_checksum"
 
 # Byte order, so that both databases list names alike.
 Name = String(128).with_variant(String(128, collation="C"), "postgresql")
