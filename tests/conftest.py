@@ -15,6 +15,7 @@ from beliefd.store.schema import migrate
 from tests.support.needs import missing
 from tests.support.postgres import Cluster
 from tests.support.server import Server
+from tests.support.service import Service
 
 SLOW_FIXTURES = {"server", "module_server", "postgres", "data_folder"}
 
@@ -143,3 +144,13 @@ def _servers(folder):
     for running in started:
         running.kill()
         running.close()
+
+
+@pytest.fixture
+def make_service(make_client):
+    return lambda **options: Service(make_client(**options))
+
+
+@pytest.fixture
+def service(make_service):
+    return make_service()

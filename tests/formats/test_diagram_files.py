@@ -135,8 +135,6 @@ def test_any_other_expression_is_refused_by_name(expression):
         (changed(XDSL_DIAGRAM, "Rain Umbrella", "Rain Rain"), 7, "'Rain' is listed twice"),
         (changed(XDSL_DIAGRAM, "Rain Umbrella", "Bother"), 7, "has the utility node 'Bother' as a parent"),
         (changed(XDSL_DIAGRAM, '"Bother"', '"Comfort"'), 8, "'Comfort' is declared twice"),
-        (changed(XDSL_DIAGRAM, '"Bother"', '"Bother" dynamic="terminal"'), 8, "'Bother' is a temporal node"),
-        (changed(XDSL_DIAGRAM, '"Umbrella"', '"Umbrella" dynamic="plate"'), 6, "'Umbrella' is a temporal"),
         (with_nodes(mau("M", "Comfort Bother", "1")), 9, "expected 2 weights for 'M', but found 1"),
         (
             with_nodes(mau("M", "Comfort Rain", "1 1")),

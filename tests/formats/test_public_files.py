@@ -101,7 +101,7 @@ def test_public_diagrams_give_their_expected_utilities_and_keep_them_through_exp
 
 
 def test_public_files_with_decisions_or_numbers_open(data_folder):
-    paths = [path for path in data_folder.glob("models/*/*") if path.parent.name != "temporal"]
+    paths = list(data_folder.glob("models/*/*"))
     assert paths
     for path in paths:
         in_percentages = {"normalize": "true"} if path.name == "mikailo.bifxml" else {}

@@ -79,8 +79,6 @@ def test_a_broken_file_gets_its_line_and_what_was_expected(text, line, words):
         (changed(XMLBIF, "nature", "gaussian"), "'A' is a node of type 'gaussian'"),
         (changed(XDSL, "</nodes>", '<equation id="E"/></nodes>'), "'E' is an equation node"),
         (changed(XDSL, "</nodes>", '<noisyadder id="N"/></nodes>'), "'N' is a node of type 'noisyadder'"),
-        (changed(XDSL, '<cpt id="C"', '<cpt id="C" dynamic="plate"'), "'C' is a temporal node"),
-        (changed(XDSL, "</nodes>", '</nodes><dynamic><cpt id="C"/></dynamic>'), "'C' is a temporal node"),
         (changed(NET, "discrete node", "continuous node"), "'C' is a continuous node"),
         (changed(NET, "discrete node", "function"), "'C' is a function node"),
         (NET + "instance I : Other () {}", "'I' is an instance"),

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from beliefd.engine.compile import CompiledModel
+from beliefd.model.temporal import TemporalNetwork, in_slice
 from beliefd.queries.conditions import class_position
 
 
@@ -18,12 +19,18 @@ class Box(NamedTuple):
     # Parents and children that lie outside the drawing.
     hidden_neighbours: int = 0
     kind: Literal["chance", "decision", "utility"] = "chance"
+    # The slice of time that it is in, if it repeats.
+    slice: int | None = None
 
 
 class Diagram(NamedTuple):
     boxes: list[Box]
     # Parent and child, as positions in `boxes`.
     arcs: list[tuple[int, int]]
+
+    def crosses_time(self, parent: int, child: int) -> bool:
+        before, after = self.boxes[parent].slice, self.boxes[child].slice
+        return None not in (before, after) and before != after
 
 
 def whole_diagram(compiled: CompiledModel) -> Diagram:
@@ -39,6 +46,10 @@ def whole_diagram(compiled: CompiledModel) -> Diagram:
         for place, utility in enumerate(network.utilities):
             arcs += [(compiled.index.exact[parent], len(boxes)) for parent in utility.parents]
             boxes.append(Box(place, utility.name, utility.title, (), kind="utility"))
+    if isinstance(model := compiled.model, TemporalNetwork):
+        names = {*model.index.names, *(each.name for each in model.utilities)}.difference(model.times)
+        slices = {in_slice(name, number): number for name in names for number in range(model.slices)}
+        boxes = [box._replace(slice=slices.get(box.name)) for box in boxes]
     return Diagram(boxes, arcs)
 
 

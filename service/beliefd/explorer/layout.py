@@ -87,23 +87,26 @@ def _remember(key: Hashable, layout: Layout | None) -> Layout | None:
 def _lay_out(key: Hashable, diagram: Diagram, budget: Budget, seconds: float) -> Layout | None:
     effort = _checked_effort(diagram)
     sizes = list(map(box_size, diagram.boxes))
+    across = [diagram.crosses_time(*arc) for arc in diagram.arcs]
     if effort <= QUICK_EFFORT:
         with _graphviz_lock:
-            return _remember(key, Layout(diagram, sizes, placing.place(sizes, diagram.arcs)))
+            return _remember(key, Layout(diagram, sizes, placing.place(sizes, diagram.arcs, across)))
     with budget.heavy(min(PROCESS_BYTES, budget.limits.memory_bytes)):
         try:
             # It may have been made while this thread waited.
             return _recall(key)
         except KeyError:
-            placement = _place_in_a_process(sizes, diagram.arcs, seconds)
+            placement = _place_in_a_process(sizes, diagram.arcs, across, seconds)
             return _remember(key, placement and Layout(diagram, sizes, placement))
 
 
 def _place_in_a_process(
-    sizes: placing.Pairs, arcs: placing.Pairs, seconds: float
+    sizes: placing.Pairs, arcs: placing.Pairs, across: list[bool], seconds: float
 ) -> placing.Placement | None:
     command = [sys.executable, "-P", placing.__file__, str(seconds)]
-    finished = subprocess.run(command, input=orjson.dumps([sizes, arcs]), stdout=subprocess.PIPE, check=False)
+    finished = subprocess.run(
+        command, input=orjson.dumps([sizes, arcs, across]), stdout=subprocess.PIPE, check=False
+    )
     if finished.returncode == -signal.SIGALRM:
         return None
     finished.check_returncode()

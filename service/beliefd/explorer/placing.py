@@ -42,15 +42,16 @@ class Placement(NamedTuple):
     arrows: list[tuple[str, str]]
 
 
-def place(sizes: Pairs, arcs: Pairs) -> Placement:
-    placements = [_run_dot(sizes, arcs, "TB")]
-    if arcs and len(sizes) > 8 and placements[0].width > TOO_WIDE * placements[0].height:
-        placements.append(_run_dot(sizes, arcs, "LR"))
+def place(sizes: Pairs, arcs: Pairs, across: Sequence[bool]) -> Placement:
+    """The arcs that go `across` time lie level where they can, so that time runs from left to right."""
+    placements = [_run_dot(sizes, arcs, across, "TB")]
+    if arcs and not any(across) and len(sizes) > 8 and placements[0].width > TOO_WIDE * placements[0].height:
+        placements.append(_run_dot(sizes, arcs, across, "LR"))
     return min(placements, key=lambda each: max(each.width, SCREEN_SHAPE * each.height))
 
 
-def _run_dot(sizes: Pairs, arcs: Pairs, direction: str) -> Placement:
-    graph = pygraphviz.AGraph(string=_source(sizes, arcs, direction))
+def _run_dot(sizes: Pairs, arcs: Pairs, across: Sequence[bool], direction: str) -> Placement:
+    graph = pygraphviz.AGraph(string=_source(sizes, arcs, across, direction))
     graph.layout("dot")
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
 
@@ -79,13 +80,14 @@ def _arrow(curve: list[Point], tip: Point) -> tuple[str, str]:
     return f"M{start}C{' '.join(rest)}", head
 
 
-def _source(sizes: Pairs, arcs: Pairs, direction: str) -> str:
+def _source(sizes: Pairs, arcs: Pairs, across: Sequence[bool], direction: str) -> str:
     lines = [f"{SETTINGS} rankdir={direction}" + ("" if arcs else " packmode=array_it")]
+    lines += ["nodesep=0.5"] * any(across)
     lines.append('node [shape=box fixedsize=true label=""] edge [arrowsize=0.8]')
     for box, (width, height) in enumerate(sizes):
         lines.append(f"{box} [width={width / POINTS_PER_INCH:.4f} height={height / POINTS_PER_INCH:.4f}]")
-    for (parent, child), length in zip(arcs, _staggered_lengths(arcs), strict=True):
-        lines.append(f"{parent} -> {child} [minlen={length}]")
+    for (parent, child), length, crosses_time in zip(arcs, _staggered_lengths(arcs), across, strict=True):
+        lines.append(f"{parent} -> {child} [minlen={0 if crosses_time else length}]")
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 

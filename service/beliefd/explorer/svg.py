@@ -37,6 +37,7 @@ INK, FAINT, LINE, TRACK = "#1b2434", "#5d687b", "#8a95a8", "#f0f3f8"
 # A box's edge, its fill and its bars.
 PLAIN, MARKED = ("#c5cddb", "#fff", "#a5c4fa"), ("#b45f06", "#fffaf0", "#fbcf7e")
 DECISION, UTILITY = ("#2b7a4b", *PLAIN[1:]), ("#7a55b8", "#f8f4ff")
+ACROSS_TIME = "#0e7f9e"
 BEST = "#a9e2bd"
 TAG_FONT = 10
 MAX_WARNINGS = 5
@@ -65,8 +66,8 @@ def write_svg(layout: Layout, beliefs: Beliefs, title: str) -> bytes:
         f'<rect class="paper" x="{-MARGIN}" y="{-MARGIN}" width="{width}" height="{height}" fill="#fff"/>',
         f'<g class="arcs" fill="{LINE}" stroke="{LINE}" stroke-width="1.3" stroke-linejoin="round">',
     ]
-    for (_, child), arrow in zip(diagram.arcs, placement.arrows, strict=True):
-        parts.append(_arc(*arrow, diagram.boxes[child], beliefs))
+    for (parent, child), arrow in zip(diagram.arcs, placement.arrows, strict=True):
+        parts.append(_arc(*arrow, diagram.boxes[child], beliefs, diagram.crosses_time(parent, child)))
     parts.append("</g>")
     for box, size, corner in zip(diagram.boxes, layout.sizes, placement.corners, strict=True):
         parts += (_utility_box if box.kind == "utility" else _variable_box)(box, size, corner, beliefs)
@@ -105,15 +106,16 @@ def _escaped(text: str) -> str:
     return NOT_XML.sub("\ufffd", html.escape(text)) if NOT_PLAIN.search(text) else text
 
 
-def _arc(line: str, head: str, child: Box, beliefs: Beliefs) -> str:
+def _arc(line: str, head: str, child: Box, beliefs: Beliefs, crosses_time: bool) -> str:
+    classes, look, dashes, tooltip = "arc", "", "", ""
+    if crosses_time:
+        classes, look = "arc temporal", f' fill="{ACROSS_TIME}" stroke="{ACROSS_TIME}" stroke-width="2.6"'
+        tooltip = "<title>From the slice before</title>"
     if child.kind == "decision":
-        return (
-            f'<g class="arc information"><path fill="none" stroke-dasharray="6 4" d="{line}"/>'
-            f'<path d="{head}"/></g>'
-        )
-    is_cut = beliefs.marks.get(child.name) == SET
-    look = 'class="arc cut" stroke-dasharray="4 4" opacity="0.45"' if is_cut else 'class="arc"'
-    return f'<g {look}><path fill="none" d="{line}"/><path d="{head}"/></g>'
+        classes, dashes = f"{classes} information", ' stroke-dasharray="6 4"'
+    elif beliefs.marks.get(child.name) == SET:
+        classes, look = f"{classes} cut", f'{look} stroke-dasharray="4 4" opacity="0.45"'
+    return f'<g class="{classes}"{look}><path fill="none"{dashes} d="{line}"/><path d="{head}"/>{tooltip}</g>'
 
 
 def _variable_box(box: Box, size: tuple[int, int], corner: Point, beliefs: Beliefs) -> Iterator[str]:

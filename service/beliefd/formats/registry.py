@@ -149,10 +149,10 @@ def write_model(
             f"A model of kind {quoted(model.kind)} cannot be exported as {quoted(format_name)}. "
             f"Its formats are {listed(list(writers))}."
         )
-    if isinstance(model, TemporalNetwork) and format_name != "json":
+    if isinstance(model, TemporalNetwork) and format_name not in ("json", "xdsl"):
         raise InvalidRequest(
-            f"A temporal network cannot be exported as {quoted(format_name)}. Export it as json, or add "
-            f"slices={model.slices} to export it unrolled."
+            f"A temporal network cannot be exported as {quoted(format_name)}. Export it as json or xdsl, "
+            f"or add slices={model.slices} to export it unrolled."
         )
     return writers[format_name](model, limits, chunks), *EXPORTS[format_name]
 

@@ -12,6 +12,7 @@ from beliefd.formats.documents.schemas import NetworkDocument
 from beliefd.formats.documents.writing import dump
 from beliefd.formats.reading import CellCount, ModelOptions, Upload
 from beliefd.limits import Limits
+from beliefd.model.distributions import Decision
 from beliefd.model.names import quoted
 from beliefd.model.network import Network, Node, Utility
 from beliefd.model.network_checks import with_formula_parents
@@ -105,6 +106,8 @@ class TransitionReader:
         """With `previous` among its `parents`, and each mention of those ending in BEFORE."""
         name, members = name_of(part), dict(transition)
         place = f"The transition of {quoted(name)}"
+        if isinstance(part, Node) and isinstance(part.distribution, Decision):
+            members.setdefault("decision", True)
         previous = self._names(members.pop("previous", None) or [], f"{place}: 'previous'", self._own)
         if (listed := members.get("parents")) is None:
             own = with_formula_parents(part, self._own, self._limits) if isinstance(part, Node) else part

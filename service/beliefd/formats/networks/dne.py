@@ -181,7 +181,7 @@ def _refuse_unsupported(block: Block, kinds: dict[str, str], draft: Draft) -> No
     if block.kind not in ("NATURE", "DECISION", "UTILITY"):
         raise draft.unsupported(block.at, block.name, f"is a node of kind {quoted(block.kind)}")
     if any(delay.strip("0.") for delay in tokens(block.fields.get("delays", ""))):
-        raise draft.unsupported(block.at, block.name, "is a temporal node")
+        raise draft.unsupported(block.at, block.name, "is a temporal node, as only XDSL and NET may have")
     for parent in tokens(block.fields.get("parents", "")):
         if kinds.get(parent) in NOT_IN_MODEL:
             raise draft.unsupported(

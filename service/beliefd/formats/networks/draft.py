@@ -3,6 +3,7 @@
 Our CPTs have the child fastest, then the last parent.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError
@@ -11,19 +12,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefd.budget import Budget
 from beliefd.errors import AmbiguousInput, InvalidModel, Problem, UnsupportedModel
+from beliefd.formats.documents import network as ordinary
+from beliefd.formats.documents import temporal
 from beliefd.formats.networks.annotations import TRAITS, with_trait
+from beliefd.formats.networks.plates import over_parents, steady_weights
 from beliefd.formats.networks.scanner import Numbers, fault_on
 from beliefd.formats.networks.utilities import Payoffs, WeightedSum, overall_weights
 from beliefd.formats.reading import CellCount, ModelOptions, Upload
 from beliefd.model.distributions import CPT, Decision, Distribution
 from beliefd.model.names import NameIndex, first_repeat, listed, quoted
 from beliefd.model.network import Network, Node, Utility
-from beliefd.model.network_checks import checked_network
 from beliefd.model.probabilities import ROUNDING, Floats
+from beliefd.model.temporal import BEFORE, DEFAULT_SLICES, NOW, TemporalNetwork, variable_at
 from beliefd.model.variable import Variable, check_variable_count, check_variables, combinations
-from beliefd.queries.impossible_rows import check_impossible_rows
 
 # Whatever a reader can turn into a line number: an offset, or an XML element.
 Place = Any
@@ -68,6 +70,10 @@ class Draft:
         self.cells = CellCount(options.limits)
         self._nodes: dict[str, Node] = {}
         self._places: dict[str, Place] = {}
+        # Set for a temporal network. `times` has the nodes that do not repeat.
+        self.slices: int | None = None
+        self.times: dict[str, str] = {}
+        self._copies: set[str] = set()
 
     def fault(self, place: Place, detail: str, kind: type[Problem] = InvalidModel, **extra: Any) -> Problem:
         return fault_on(self.line_of(place), detail, kind, **extra)
@@ -113,6 +119,59 @@ class Draft:
         check_variable_count(len(self._utility_nodes) + 1, self.options.limits)
         self.utilities.add(about.name)
         self._utility_nodes.append(UtilityNode(place, _tidied(about), read))
+
+    def set_slices(self, place: Place, text: str, least: int = 1) -> None:
+        """Makes the network temporal. `text` is empty if the file gives no number."""
+        if text and not re.fullmatch("[0-9]{1,9}", text):
+            raise self.fault(place, f"expected a number of slices, but found {quoted(text)}.")
+        self.slices = max(int(text or DEFAULT_SLICES), least)
+
+    def reaches_too_far(self, place: Place, name: str) -> Problem:
+        detail = (
+            f"{quoted(name)} reaches back more than one slice. Add a variable that holds the earlier value, "
+            "so that each arc crosses one slice at most."
+        )
+        return self.fault(place, detail, UnsupportedModel, variable=name)
+
+    def copy_of(self, place: Place, name: str, end: str) -> str:
+        """Declares a repeating node as a transition sees it, BEFORE or NOW, and returns that name."""
+        if name in self.times:
+            detail = f"{quoted(name)} does not repeat in each slice, so no arc across time can touch it."
+            raise self.fault(place, detail, variable=name)
+        if (copy := name + end) in self._copies:
+            return copy
+        if copy in self.variables or copy in self.utilities:
+            raise self._declared_twice(place, copy)
+        self._copies.add(copy)
+        if name in self.utilities:
+            self.utilities.add(copy)
+        else:
+            self.variables[copy] = variable_at(self.family(place, [name])[0], end)
+        if name in self.decisions:
+            self.decisions.add(copy)
+        return copy
+
+    def repeat(
+        self, place: Place, names: Sequence[str], previous: Mapping[str, str], read: Callable[[], Payoffs]
+    ) -> None:
+        """Makes a node's table in slice 0 its transition too, with `previous` in place of those parents.
+
+        `read` gives the table if it is a utility's.
+        """
+        name, *parents = names
+        copy, order = self.copy_of(place, name, NOW), sorted(parents, key=previous.__contains__)
+        later = [self.copy_of(place, previous[each], BEFORE) if each in previous else each for each in order]
+
+        def moved(table: Floats) -> Floats:
+            return over_parents(table, self._find(place, name, parents), self._find(place, name, order))
+
+        if name in self.utilities:
+            self.declare_utility(
+                place, Variable(copy, ()), lambda: Payoffs(tuple(later), moved(read().table))
+            )
+        else:
+            own = self._nodes[name].distribution
+            self.define(place, [copy, *later], CPT(moved(own.rows)) if isinstance(own, CPT) else None)
 
     def _declared_twice(self, place: Place, name: str) -> Problem:
         return self.fault(place, f"{quoted(name)} is declared twice. Rename one.", variable=name)
@@ -242,7 +301,7 @@ class Draft:
 
     def finish(self) -> Upload:
         for name in self.variables:
-            if name not in self._nodes:
+            if name not in self._nodes and name not in self._copies:
                 self.define(self._places[name], [name], None)
         try:
             network, warnings = self._checked(self._read_utilities())
@@ -251,7 +310,9 @@ class Draft:
                 raise
             # With no decision they bear on no probability. All go, since part of a total would mislead.
             network, warnings = self._checked([])
-            names = listed([node.about.name for node in self._utility_nodes])
+            names = listed(
+                [node.about.name for node in self._utility_nodes if node.about.name not in self._copies]
+            )
             warnings.append(f"These utility nodes were left out: {names}. {problem.detail}")
         return Upload(network, [f"{note} {listed(names)}." for note, names in self._notes.items()] + warnings)
 
@@ -262,41 +323,64 @@ class Draft:
             if about.name in nodes:
                 raise self._declared_twice(place, about.name)
             nodes[about.name], self._places[about.name] = read(), place
+        weights = self._weights(nodes)
+        # A sum has a table only for its constant term, in slice 0 or later.
+        kept = {self._own(name) for name, node in nodes.items() if isinstance(node, Payoffs) or node.constant}
+        utilities = []
+        for (name, node), (_, about, _) in zip(nodes.items(), self._utility_nodes, strict=True):
+            if (own := self._own(name)) in kept:
+                parents, table = node if isinstance(node, Payoffs) else ((), np.array([node.constant]))
+                utilities.append(
+                    Utility(
+                        name, parents, table, weights[own], about.title, about.description, about.position
+                    )
+                )
+        return utilities
+
+    def _own(self, name: str) -> str:
+        return name.removesuffix(NOW) if name in self._copies else name
+
+    def _weights(self, nodes: Mapping[str, Payoffs | WeightedSum]) -> Mapping[str, Any]:
         try:
             weights = overall_weights(nodes)
         except CycleError as error:
             name = error.args[1][0]
             detail = f"the utility {quoted(name)} is part of its own sum. Remove an arc of the cycle."
             raise self.fault(self._places[name], detail, variable=name) from None
-        utilities = []
-        for (name, node), (_, about, _) in zip(nodes.items(), self._utility_nodes, strict=True):
-            if isinstance(node, Payoffs) or node.constant:
-                parents, table = node if isinstance(node, Payoffs) else ((), np.array([node.constant]))
-                utilities.append(
-                    Utility(
-                        name, parents, table, weights[name], about.title, about.description, about.position
-                    )
-                )
-        return utilities
+        if self.slices is None:
+            return weights
+        steady = steady_weights(nodes, self.times)
+        for name in [name for name, weight in steady.items() if weight is None]:
+            raise self.unsupported(self._places[name], name, "counts more in some slices than in others")
+        return steady
 
-    def _checked(self, utilities: Sequence[Utility]) -> tuple[Network, list[str]]:
+    def _checked(self, utilities: Sequence[Utility]) -> tuple[Network | TemporalNetwork, list[str]]:
         title = None if (self.title or "").lower() in PLACEHOLDERS else self.title
+        nodes = [self._nodes[name] for name in self.variables if name not in self._copies]
+        settings: dict[str, Any] = {
+            "utilities": [each for each in utilities if each.name not in self._copies],
+            "title": self.options.title or title or None,
+            "description": self.options.description or self.description or None,
+            "normalize": self.normalize,
+            "structure_only": bool(self.options.structure_only),
+        }
+        limits = self.options.limits
         try:
-            network, warnings = checked_network(
-                [self._nodes[name] for name in self.variables],
-                self.options.limits,
-                utilities=utilities,
-                title=self.options.title or title or None,
-                description=self.options.description or self.description or None,
-                normalize=self.normalize,
-                structure_only=bool(self.options.structure_only),
-            )
-            check_impossible_rows(network, Budget(self.options.limits))
+            if self.slices is None:
+                return ordinary.checked(nodes, settings.pop("utilities"), limits, **settings)
+            transitions = self._transitions(utilities)
+            return temporal.checked(nodes, transitions, self.times, self.slices, limits, **settings)
         except InvalidModel as problem:
             if (place := self._places.get(problem.extra.get("variable", ""))) is None:
                 raise
             raise self.fault(place, problem.detail, **problem.extra) from None
-        return network, warnings
+
+    def _transitions(self, utilities: Sequence[Utility]) -> list[Node | Utility]:
+        nodes = [node for name, node in self._nodes.items() if name in self._copies]
+        return [
+            *(replace(node, variable=self.variables[self._own(node.variable.name)]) for node in nodes),
+            *(replace(each, name=self._own(each.name)) for each in utilities if each.name in self._copies),
+        ]
 
 
 def _tidied(variable: Variable) -> Variable:

@@ -18,6 +18,7 @@ from beliefd.model.distributions import CPT, Decision
 from beliefd.model.names import quoted
 from beliefd.model.network import Network, Utility
 from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import DEFAULT_SLICES, FIRST
 from beliefd.model.variable import Variable, check_variable_count
 
 SYNTAX = Syntax("%")
@@ -28,8 +29,10 @@ ELEMENT = SYNTAX.pattern(
     rf"~(?:potential~\((?P<child>{_NAMES})(?:\|(?P<parents>{_NAMES}))?+\)~\{{"
     rf"|(?P<kind>{_KIND})\b~(?P<name><string>|<word>)(?P<open>~\{{)?+)"
 )
+MASTER = SYNTAX.pattern(r"~:~(?P<name><string>|<word>)~\{")
 OWN_FIELDS = {f"{OWN_PREFIX}{trait}".encode(): trait for trait in TRAITS}
 _KEPT = "data|states|label|position|HR_Desc|subtype|state_values|model_data|name|software"
+_KEPT += "|HR_DBN_Num_Slices"
 _KEPT += "".join([f"|{name.decode()}" for name in OWN_FIELDS])
 # The next field that is kept or broken, or else the closing brace, if either comes. The value of `data` is
 # left for the kernel. An expression may hold an equals sign, which elsewhere shows a missing semicolon.
@@ -42,7 +45,6 @@ FIRST_FIELD, NEXT_FIELD = SYNTAX.pattern(_FIELD), SYNTAX.pattern(f";{_FIELD}")
 OTHER_NODES = {
     "continuous": "is a continuous node",
     "function": "is a function node",
-    "temporal": "is a temporal node",
     "instance": "is an instance of another class",
 }
 # The subtype of a node whose `state_values` are each of these traits.
@@ -76,6 +78,8 @@ class _Reader:
         self.nodes: list[_Block] = []
         self.potentials: list[_Block] = []
         self.utility_potentials: dict[str, list[_Block]] = defaultdict(list)
+        # By the name of each temporal clone, that of the node whose previous value it stands for.
+        self.masters: dict[str, str] = {}
         # Large networks use the same few lists of states over and over.
         self.state_lists: dict[bytes, tuple[str, ...]] = {}
 
@@ -86,6 +90,7 @@ class _Reader:
         draft.description = text(self.header, b"HR_Desc")
         self.is_from_agrum = text(self.header, b"software").startswith("aGrUM")
         positions = upside_down([centre(text(node, b"position")) for node in self.nodes])
+        self._fill_in_clones()
         for node, position in zip(self.nodes, positions, strict=True):
             variable = self._variable(node, position)
             if node.kind == "utility":
@@ -100,7 +105,33 @@ class _Reader:
         # A chance node with no potential at all may have lost its parents along with its table.
         if draft.decisions.union([each.names[0] for each in self.potentials]).issuperset(draft.variables):
             draft.make_bare_roots_uniform("Hugin")
+        if self.masters:
+            self._add_transitions()
         return draft.finish()
+
+    def _fill_in_clones(self) -> None:
+        """A clone has its master's states and numbers."""
+        nodes = {node.names[0]: node for node in self.nodes} if self.masters else {}
+        for name, master in self.masters.items():
+            if master in self.masters:
+                raise self.draft.reaches_too_far(nodes[name].at, name)
+            if master not in nodes or nodes[master].kind != "node":
+                detail = f"expected {quoted(name)} to be the clone of a chance node, not of {quoted(master)}."
+                raise self.draft.fault(nodes[name].at, detail, variable=name)
+            shared = nodes[master].fields.keys() & {b"states", b"subtype", b"state_values"}
+            nodes[name].fields |= {field: nodes[master].fields[field] for field in shared}
+
+    def _add_transitions(self) -> None:
+        """The clones' own tables are for the moment before slice 0. Later, a clone is its master."""
+        slices = self._text(self.header, b"HR_DBN_Num_Slices")
+        self.draft.set_slices(self.header.at, slices, least=DEFAULT_SLICES)
+        self.draft.times = dict.fromkeys(self.masters, FIRST)
+        for potential in self.potentials:
+            name, *parents = potential.names
+            if name not in self.masters and not self.masters.keys().isdisjoint(parents):
+                self.draft.repeat(
+                    potential.at, potential.names, self.masters, partial(self._payoffs, potential)
+                )
 
     def _file(self) -> None:
         scanner = self.scanner
@@ -137,7 +168,10 @@ class _Reader:
         for kind in kinds:
             if kind in OTHER_NODES:
                 raise self.draft.unsupported(block.at, block.names[0], OTHER_NODES[kind])
-        if not match["open"]:
+        if kinds[-1] == "temporal":
+            master = self.scanner.expect(MASTER, "': NODE {'")
+            self.masters[block.names[0]] = unquoted(master["name"].decode())
+        elif not match["open"]:
             raise self.scanner.error("'{'")
         self._body(block)
         block.kind = kinds[-1]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate, count
-from typing import assert_never
+from typing import Any, assert_never
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from beliefd.formats.networks import writing
 from beliefd.formats.networks.annotations import OWN_PREFIX, centre, traits_of
+from beliefd.formats.networks.plates import in_file_order, with_same_arcs_in_each_slice
 from beliefd.formats.networks.utilities import Payoffs, WeightedSum, added, as_weighted_sum
 from beliefd.formats.networks.xml_tree import XmlFile, escaped, holds_text
 from beliefd.formats.reading import ModelOptions, Upload
@@ -25,12 +26,16 @@ from beliefd.model.distributions import (
     NoisyOr,
     as_noisy_max,
 )
-from beliefd.model.names import quoted
+from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network, Node, Utility
+from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import BEFORE, FIRST, LAST, NOW, STATIC, TemporalNetwork, name_of
 from beliefd.model.variable import ROLES, Variable, combinations
 
 VARIABLE_NODES = ("cpt", "deterministic", "noisymax", "decision")
 UTILITY_NODES = ("utility", "mau", "maux")
+# By a node's `dynamic` attribute. One in the plate repeats.
+TIMES = {"plate": None, "contemporal": STATIC, "anchor": FIRST, "terminal": LAST}
 NO_LAYOUT = Element("node")
 OTHER_NODES = {"equation": "is an equation node"}
 # aGrUM lists rows with the first parent fastest, unlike GeNIe. A later release may have mended that.
@@ -53,16 +58,45 @@ def read(data: bytes, options: ModelOptions) -> Upload:
         application = genie.get("app", "")
         # Submodels only group the nodes on screen.
         layout = {node.get("id"): node for node in genie.iter("node")}
-    for node in file.root.findall("dynamic/*"):
-        raise draft.unsupported(node, node.get("id", ""), "is a temporal node")
     costs = {node.get("id"): node.findtext("cost", "") for node in file.root.findall("observationcost/node")}
     for node in nodes:
         _declare(file, node, layout.get(node.get("id"), NO_LAYOUT), costs.get(node.get("id"), ""))
     for node in nodes:
         if node.tag in VARIABLE_NODES:
-            names = [node.get("id", ""), *file.words(file.only(node, "parents"))]
+            names = [node.get("id", ""), *_parent_names(file, node)]
             draft.define(node, names, _distribution(file, node, names, application))
+    _read_plate(file, nodes, application)
     return draft.finish()
+
+
+def _read_plate(file: XmlFile, nodes: Element, application: str) -> None:
+    """The entries under <nodes> hold for slice 0, and those under <dynamic> from then on."""
+    draft, dynamic = file.draft, file.only(file.root, "dynamic")
+    own = {node.attrib["id"]: node for node in nodes}
+    for name, node in own.items():
+        if (place := node.get("dynamic", "contemporal")) not in TIMES:
+            detail = f"expected {quoted(name)} to be one of {listed(list(TIMES))}, but found {quoted(place)}."
+            raise draft.fault(node, detail, variable=name)
+        if time := TIMES[place]:
+            draft.times[name] = time
+    if len(draft.times) < len(own):
+        draft.set_slices(dynamic, "" if dynamic is None else dynamic.get("numslices", ""))
+    for entry in () if dynamic is None else dynamic:
+        if (name := entry.get("id", "")) not in own or entry.tag != own[name].tag:
+            raise draft.fault(entry, f"expected a <{entry.tag}> with the id {quoted(name)} under <nodes>.")
+        if entry.get("order", "1") != "1":
+            raise draft.reaches_too_far(entry, name)
+        copy = draft.copy_of(entry, name, NOW)
+        parents = [each for each in _parent_names(file, own[name]) if draft.times.get(each) != FIRST]
+        parents += [draft.copy_of(entry, each, BEFORE) for each in _parent_names(file, entry)]
+        if entry.tag in UTILITY_NODES:
+            draft.declare_utility(entry, Variable(copy, ()), partial(_utility, file, copy, entry, parents))
+        else:
+            draft.define(entry, [copy, *parents], _distribution(file, entry, [copy, *parents], application))
+
+
+def _parent_names(file: XmlFile, node: Element) -> list[str]:
+    return file.words(file.only(node, "parents"))
 
 
 def _comment(element: Element) -> str:
@@ -74,20 +108,15 @@ def _declare(file: XmlFile, node: Element, layout: Element, cost: str) -> None:
     if (name := node.get("id")) is None:
         raise draft.fault(node, f"expected an id on the node {quoted(node.tag)}.")
     if node.tag in UTILITY_NODES:
-        draft.declare_utility(node, _variable(name, node, layout), partial(_utility, file, name, node))
+        read = partial(_utility, file, name, node, _parent_names(file, node))
+        draft.declare_utility(node, _variable(name, node, layout), read)
         return
     if node.tag not in VARIABLE_NODES:
         raise draft.unsupported(
             node, name, OTHER_NODES.get(node.tag, f"is a node of type {quoted(node.tag)}")
         )
-    _refuse_temporal(file, name, node)
     traits = _traits(node, cost)
     draft.declare(node, _variable(name, node, layout), traits, is_decision=node.tag == "decision")
-
-
-def _refuse_temporal(file: XmlFile, name: str, node: Element) -> None:
-    if node.get("dynamic", "contemporal") != "contemporal":
-        raise file.draft.unsupported(node, name, "is a temporal node")
 
 
 def _traits(node: Element, cost: str) -> dict[str, str]:
@@ -103,9 +132,8 @@ def _traits(node: Element, cost: str) -> dict[str, str]:
     return traits
 
 
-def _utility(file: XmlFile, name: str, node: Element) -> Payoffs | WeightedSum:
-    _refuse_temporal(file, name, node)
-    draft, parents = file.draft, file.words(file.only(node, "parents"))
+def _utility(file: XmlFile, name: str, node: Element, parents: Sequence[str]) -> Payoffs | WeightedSum:
+    draft = file.draft
     if node.tag == "utility":
         table = file.only(node, "utilities")
         return draft.payoffs(node, [name, *parents], None if table is None else file.numbers(table))
@@ -181,8 +209,8 @@ def _noisy_max(file: XmlFile, node: Element, family: Sequence[Variable]) -> Nois
         detail = f"expected {cells:,} parameters for {quoted(child.name)}, but found {len(numbers):,}."
         raise file.draft.fault(parameters, detail, variable=child.name)
     rows = numbers.reshape(-1, len(child.states))
-    if file.text_of(listed := file.only(node, "strengths")) and listed is not None:
-        strengths = file.numbers(listed)
+    if file.text_of(given := file.only(node, "strengths")) and given is not None:
+        strengths = file.numbers(given)
     else:
         strengths = np.array([state for parent in parents for state in range(len(parent.states))], np.float64)
     effects = []
@@ -197,56 +225,96 @@ def _noisy_max(file: XmlFile, node: Element, family: Sequence[Variable]) -> Nois
     return NoisyMax(rows[-1], tuple(effects), absent=len(child.states) - 1)
 
 
-def write(network: Network, limits: Limits) -> bytes:
+def write(model: Network | TemporalNetwork, limits: Limits) -> bytes:
+    network = model if isinstance(model, Network) else model.template
     rule = "a variable's name has no spaces, a state's no outer ones, and XML has no control codes"
     writing.check_names(network, "XDSL", rule, holds_name=_is_one_word, holds_state=holds_text)
     writing.check_is_fitted(network, "XDSL")
-    network = writing.with_memory_arcs(network, limits)
-    compact = {node: form for node in network.nodes if (form := _compact_form(network, node))}
-    tables = writing.full_cpts(network, limits, compact=compact)
     identifier = re.sub(r"\W|^(?=[\d_])", "x", network.title or "unknown", flags=re.ASCII)
-    parts = [f'<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="{identifier}">\n  <nodes>\n']
-    for position in network.topological_order():  # as GeNIe needs
-        node, table = network.nodes[position], tables[position]
-        if table is not None:
-            tag, body = "cpt", _element("probabilities", writing.number_list(table))
-        elif isinstance(node.distribution, Decision):
-            tag, body = "decision", ""
-        else:
-            tag, body = compact[node]
-        parts += _variable_element(tag, node, body)
-    utilities = [_utility_element("utility", each, "utilities") for each in network.utilities]
+    opening = f'<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="{identifier}">\n'
+    parts = _plain_parts(model, limits) if isinstance(model, Network) else _plate_parts(model, limits)
+    return "".join([opening, *parts, "</smile>\n"]).encode()
+
+
+def _plain_parts(network: Network, limits: Limits) -> Iterator[str]:
+    network = writing.with_memory_arcs(network, limits)
+    forms = _forms(network, limits)
+    yield "  <nodes>\n"
+    for node in map(network.nodes.__getitem__, network.topological_order()):  # as GeNIe needs
+        yield _variable_element(node, *forms[node])
+    for utility in network.utilities:
+        yield _entry("utility", utility.name, utility.parents, _numbers("utilities", utility.table))
     if total := _total(network):
-        utilities.append(_utility_element("mau", total, "weights"))
-    drawn = network.variables + network.utilities + ((total,) if total else ())
-    parts += [*utilities, "  </nodes>\n", *_costs(network), *_layout(network, drawn), "</smile>\n"]
-    return "".join(parts).encode()
+        yield _entry("mau", total.name, total.parents, _numbers("weights", total.table))
+    yield "  </nodes>\n"
+    yield from _costs(network)
+    yield from _layout(network, network.variables + network.utilities + ((total,) if total else ()))
 
 
-def _variable_element(tag: str, node: Node, body: str) -> list[str]:
-    variable, traits = node.variable, traits_of(node.variable)
-    role = f' diagtype="{variable.role}" ranked="true"' if variable.role else ""
-    return [
-        f'    <{tag} id="{escaped(variable.name)}"{role}>\n',
-        *[f'      <state id="{escaped(state)}" />\n' for state in variable.states],
-        _parents(node),
-        body,
-        *[
-            f'      <property id="{OWN_PREFIX}{trait}">{text}</property>\n'
-            for trait, text in traits.items()
-            if trait in ("intervals", "values")
-        ],
-        f"    </{tag}>\n",
-    ]
+def _plate_parts(model: TemporalNetwork, limits: Limits) -> Iterator[str]:
+    """Arcs for memory would reach back to every slice, so there are none. GeNIe forgets nothing anyway."""
+    model = with_same_arcs_in_each_slice(model, limits)
+    pairs = [(node, later) for node in model.nodes if (later := model.transition_of(node))]
+    forms = _forms(model.template, limits, pairs)
+    for utility in model.template.utilities:
+        forms[utility] = "utility", _numbers("utilities", writing.weighted_table(utility))
+    places = {time: "" if time == STATIC else f' dynamic="{place}"' for place, time in TIMES.items()}
+    parts: list[Any] = [*in_file_order(model), *model.utilities]
+    yield "  <nodes>\n"
+    for part in parts:
+        (tag, body), place = forms[part], places[model.times.get(name_of(part))]
+        if isinstance(part, Node):
+            yield _variable_element(part, tag, body, place)
+        else:
+            yield _entry(tag, part.name, part.parents, body, place)
+    yield f'  </nodes>\n  <dynamic numslices="{model.slices}">\n'
+    for part in parts:
+        if transition := model.transition_of(part):
+            tag, body = forms[transition]
+            yield _entry(tag, name_of(part), model.arcs_of(transition)["previous"], body, ' order="1"')
+    yield "  </dynamic>\n"
+    yield from _costs(model.template)
+    yield from _layout(model.template, [*model.variables, *model.utilities])
 
 
-def _utility_element(tag: str, utility: Utility, table_tag: str) -> str:
-    body = _parents(utility) + _element(table_tag, writing.number_list(utility.table))
-    return f'    <{tag} id="{escaped(utility.name)}">\n{body}    </{tag}>\n'
+def _forms(
+    network: Network, limits: Limits, pairs: Sequence[tuple[Node, Node]] = ()
+) -> dict[Node | Utility, tuple[str, str]]:
+    """Each node's tag, and the elements that hold its numbers. The nodes of a pair must share a tag."""
+    forms: dict[Any, tuple[str, str]] = {
+        node: form for node in network.nodes if (form := _compact_form(network, node))
+    }
+    for pair in pairs:
+        if len({forms[node][0] if node in forms else None for node in pair}) > 1:
+            for node in pair:
+                forms.pop(node, None)
+    for node, table in zip(network.nodes, writing.full_cpts(network, limits, compact=forms), strict=True):
+        if table is not None:
+            forms[node] = "cpt", _numbers("probabilities", table)
+        elif isinstance(node.distribution, Decision):
+            forms[node] = "decision", ""
+    return forms
 
 
-def _parents(node: Node | Utility) -> str:
-    return _element("parents", " ".join(map(escaped, node.parents)))
+def _variable_element(node: Node, tag: str, body: str, attributes: str = "") -> str:
+    variable = node.variable
+    attributes += f' diagtype="{variable.role}" ranked="true"' if variable.role else ""
+    for trait, text in traits_of(variable).items():
+        if trait in ("intervals", "values"):
+            body += f'      <property id="{OWN_PREFIX}{trait}">{text}</property>\n'
+    states = "".join([f'      <state id="{escaped(state)}" />\n' for state in variable.states])
+    return _entry(tag, variable.name, node.parents, body, attributes, states)
+
+
+def _entry(
+    tag: str, name: str, parents: Sequence[str], body: str, attributes: str = "", states: str = ""
+) -> str:
+    arcs = _element("parents", " ".join(map(escaped, parents)))
+    return f'    <{tag} id="{escaped(name)}"{attributes}>\n{states}{arcs}{body}    </{tag}>\n'
+
+
+def _numbers(tag: str, numbers: Floats) -> str:
+    return _element(tag, writing.number_list(numbers))
 
 
 def _total(network: Network) -> Utility | None:
@@ -310,7 +378,7 @@ def _noisy_max_form(gate: NoisyMax) -> tuple[str, str] | None:
         order = np.argsort(is_idle, kind="stable")
         strengths += order.tolist()
         rows.append(effect[order])
-    parameters = _element("parameters", writing.number_list(np.vstack([*rows, gate.leak])))
+    parameters = _numbers("parameters", np.vstack([*rows, gate.leak]))
     return "noisymax", _element("strengths", " ".join(map(str, strengths))) + parameters
 
 

@@ -1,7 +1,7 @@
+"""A test client that stores one model and asks about it."""
+
 import json
 from pathlib import Path
-
-import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -35,13 +35,3 @@ class Service:
         assert response.mimetype == "application/problem+json", response.text
         assert response.json["code"] == code, response.text
         return response.json
-
-
-@pytest.fixture
-def make_service(make_client):
-    return lambda **options: Service(make_client(**options))
-
-
-@pytest.fixture
-def service(make_service):
-    return make_service()
