@@ -96,6 +96,11 @@ class Budget:
         self._bytes_by_thread: dict[int, int] = {}
         self._waiting = 0
 
+    @property
+    def bytes_left(self) -> int:
+        """The most that this thread could reserve, beside what it holds."""
+        return self.limits.memory_bytes - self._bytes_by_thread.get(threading.get_ident(), 0)
+
     def is_light(self, nbytes: int) -> bool:
         return nbytes <= 8 * self.light_cells
 

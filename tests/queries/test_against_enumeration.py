@@ -2,14 +2,19 @@
 
 import math
 import os
+import random
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import pytest
 
+from beliefd.budget import Budget
+from beliefd.engine import propagation, ranking
+from beliefd.engine.kernels.structures import GRADIENT
+from beliefd.engine.propagation import Propagation
 from tests.support.enumeration import Situation, chance, distribution, total
 from tests.support.parameters import moved
-from tests.support.random_models import random_model, random_proposition, random_situation
+from tests.support.random_models import random_gates, random_model, random_proposition, random_situation
 
 # Each test asks about dozens of models.
 pytestmark = pytest.mark.slow
@@ -21,15 +26,43 @@ def close(expected, tolerance=1e-10):
     return pytest.approx(expected, abs=tolerance, rel=tolerance)
 
 
-@pytest.fixture(params=["light", "heavy"])
-def trials(request, service):
+def starve(monkeypatch):
+    """Leaves each plan half of the memory that it asks for. One that cannot do with that runs as it is."""
+    fit_memory = Propagation.fit_memory
+
+    def in_half(self):
+        with monkeypatch.context() as patch:
+            patch.setattr(Budget, "bytes_left", self.nbytes / 2)
+            # A gradient is refused if it meets an impossible state of what is conditioned on.
+            if self._goal == GRADIENT:
+                patch.setattr(propagation, "CONDITIONING_MARGIN", math.inf)
+            fit_memory(self)
+
+    monkeypatch.setattr(Propagation, "fit_memory", in_half)
+
+
+def gate_model(seed):
+    return (rng := random.Random(seed)), random_gates(rng)
+
+
+@pytest.fixture(params=["light", "heavy", "gates", "starved"])
+def trials(request, service, monkeypatch):
     """Yields (rng, oracle, situation, worlds) for each possible situation. The others must be refused."""
-    if request.param == "heavy":
+    if request.param != "light":
         service.client.application.services.budget.light_cells = 0.0
+        monkeypatch.setattr(propagation, "RECHAINING_FLOPS", -math.inf)
+        monkeypatch.setattr(ranking, "CHEAP_MAXIMUM", 100)
+    if request.param == "starved":
+        starve(monkeypatch)
+    models = {
+        "light": map(random_model, range(MODELS)),
+        "heavy": map(random_model, range(MODELS, MODELS * 4 // 3)),
+        "gates": map(gate_model, range(MODELS // 10)),
+        "starved": chain(map(random_model, range(MODELS // 10)), map(gate_model, range(MODELS // 20))),
+    }[request.param]
 
     def generate(query, **fixed):
-        for seed in range(MODELS) if request.param == "light" else range(MODELS, MODELS * 4 // 3):
-            rng, oracle = random_model(seed)
+        for rng, oracle in models:
             service.store(oracle.document)
             for _ in range(3):
                 situation = random_situation(rng, oracle)

@@ -59,6 +59,41 @@ def random_distribution(rng, own, parents, zeros, gates):
     }, None
 
 
+def random_gates(rng):
+    """Gates of every kind that share most of their inputs, each in its own order, and feed each other."""
+    states = {f"C{number}": rng.sample(TRUE_FALSE, 2) for number in range(5)}
+    variables = [
+        {"name": name, "states": own, "parents": [], "table": [_row(rng, 2, 0.05)]}
+        for name, own in states.items()
+    ]
+    formulas = {}
+    for name in ("G0", "G1", "G2", "G3"):
+        switches = [each for each, own in states.items() if _is_switch(own)]
+        parents, own = rng.sample(switches, rng.randint(4, len(switches))), rng.sample(TRUE_FALSE, 2)
+        kind = rng.choice(("noisy_or", "noisy_or", "noisy_max", "formula"))
+        if kind == "noisy_or":
+            causes = {parent: rng.choice((0, 0.25, 0.5, 0.875, 1)) for parent in parents}
+            gate = {"leak": rng.choice((0, 0.125)), "causes": causes}
+        elif kind == "noisy_max":
+            own = rng.sample(ODD_STATES, 3)
+            gate = _noisy_max(rng, own, {parent: states[parent] for parent in rng.sample(list(states), 4)})
+        else:
+            gate, formulas[name] = _long_formula(rng, parents)
+        variables.append({"name": name, "states": own, kind: gate})
+        states[name] = own
+    rng.shuffle(variables)
+    return Oracle({"kind": "network", "variables": variables}, formulas)
+
+
+def _long_formula(rng, names):
+    wanted = {name: rng.choice(TRUE_FALSE) for name in names}
+    word, meaning = rng.choice(
+        (("or", any), ("and", all), ("<->", lambda truths: truths.count(False) % 2 == 0))
+    )
+    text = f" {word} ".join(f"({name} = {state})" for name, state in wanted.items())
+    return text, lambda world: meaning([world[name] == state for name, state in wanted.items()])
+
+
 def _noisy_max(rng, states, parents):
     absent = rng.choice((states[0], states[-1]))
 

@@ -1,6 +1,7 @@
 """Many encoded cases at once: the light ones in one call, and then each heavy one on its own."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from beliefd.engine.encoding import NO_VARIABLES, Encoded
 from beliefd.engine.kernels.answers.reading import add_gradient
 from beliefd.engine.kernels.cases import solve_cases
 from beliefd.engine.kernels.structures import GRADIENT, NONE, GradientSum
-from beliefd.engine.propagation import Propagation
+from beliefd.engine.propagation import Finished, Propagation
 from beliefd.engine.solver import Solver
 from beliefd.model.probabilities import Floats
 
@@ -37,12 +38,16 @@ def gradient_of_cases(solver: Solver, cases: Encoded, copies: Floats) -> tuple[F
     log_evidence = solve_light_cases(solver, cases, NO_VARIABLES, sums)[:, 0]
     for row in np.flatnonzero(np.isnan(log_evidence)).tolist():
         propagation = Propagation(solver, cases.cases([row]), (), GRADIENT)
-        with propagation.run() as run:
-            if run:
-                add_gradient(*run, 0, float(copies[row]), sums.gradient)
-        del run
+        if (gradient := propagation.mean(partial(_gradient, float(copies[row])))) is not None:
+            sums.gradient[:] += gradient
         log_evidence[row] = propagation.log_evidence
     return log_evidence + cases.log_scale, sums.gradient
+
+
+def _gradient(copies: float, run: Finished) -> Floats:
+    gradient = np.zeros(len(run.graph.values) + len(run.graph.added_values))
+    add_gradient(*run, 0, copies, gradient)
+    return gradient
 
 
 def _alike_together(states: np.ndarray) -> np.ndarray | slice:

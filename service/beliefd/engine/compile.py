@@ -9,7 +9,7 @@ from typing import NamedTuple, assert_never
 import numpy as np
 
 from beliefd.budget import BytesPer
-from beliefd.engine.gates import add_proposition, set_noisy_max, truth_table
+from beliefd.engine.gates import set_formula, set_noisy_max
 from beliefd.engine.graph import Factor, GraphBuilder, one_hot, parents_in, table_in
 from beliefd.engine.kernels.structures import Graph
 from beliefd.model.classifier import Classifier
@@ -167,9 +167,7 @@ def _network_graph(network: Network) -> tuple[Graph, dict[int, list[int]]]:
             case Deterministic(outcomes):
                 builder.set(position, parents, one_hot(outcomes, len(node.variable.states)))
             case Formula() as formula:
-                test = add_proposition(builder, network.proposition_of(formula))
-                is_first_state = test.allowed != on_state(node.variable)
-                builder.set(position, (test.variable,), truth_table(is_first_state))
+                set_formula(builder, position, network.proposition_of(formula), on_state(node.variable))
             case NoisyOr() | NoisyMax() as gate:
                 noisy_max = as_noisy_max(gate, node.variable, network.parents_of(node))
                 gate_links[position] = set_noisy_max(builder, position, parents, noisy_max)

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +17,17 @@ from beliefd.engine.graph import table_in
 from beliefd.engine.kernels.answers.reading import read_marginals
 from beliefd.engine.kernels.cases import solve_cases, solve_observed
 from beliefd.engine.kernels.structures import Graph
-from beliefd.engine.propagation import log_joint
+from beliefd.engine.propagation import Finished, log_joint
 from beliefd.engine.solver import Explanation, Marginals, Positions, SolvedCases, Solver
 from beliefd.engine.splitting import plan_in_parts
 from beliefd.errors import OutOfTime, Problem, TooComplex
 from beliefd.model.probabilities import Floats
+
+
+def _marginals(targets: np.ndarray, run: Finished) -> Floats:
+    found = np.zeros(run.graph.variables["states"][targets].sum())
+    read_marginals(*run, 0, targets, found)
+    return found
 
 
 class FactorSolver(Solver):
@@ -81,13 +88,10 @@ class FactorSolver(Solver):
             zip(targets.tolist(), (1 + np.cumsum(states[targets]) - states[targets]).tolist(), strict=True)
         )
         for part in plan_in_parts(self, case, targets):
-            with part.run() as run:
-                answer[0] = part.log_evidence
-                if not run:
-                    return
-                found = np.zeros(states[part.targets].sum())
-                read_marginals(*run, 0, part.targets, found)
-            del run
+            found = part.mean(partial(_marginals, part.targets))
+            answer[0] = part.log_evidence
+            if found is None:
+                return
             columns = [
                 starts[target] + state for target in part.targets.tolist() for state in range(states[target])
             ]

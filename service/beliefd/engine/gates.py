@@ -1,4 +1,8 @@
-"""Propositions and noisy gates as chains of small tables, so that n inputs cost n tables, not 2^n cells."""
+"""Propositions and noisy gates as chains of small tables, so that n inputs cost n tables, not 2^n cells.
+
+Each link of a chain joins one more input to the result so far. Any order of links gives the same result, so
+`rechaining.py` may choose another for a query.
+"""
 
 from collections.abc import Sequence
 
@@ -7,13 +11,15 @@ import numpy as np
 from beliefd.engine.graph import GraphBuilder
 from beliefd.model.distributions import NoisyMax
 from beliefd.model.probabilities import Floats
-from beliefd.model.proposition import CONNECTIVES, AllOf, Mask, OneOf, Proposition
+from beliefd.model.proposition import CONNECTIVES, AllOf, AnyOf, Mask, OneOf, Proposition
 
 # A helper's first state is true.
 HELPER_IS_TRUE = np.array([True, False])
 _TRUTH_ROWS = np.array([[0.0, 1.0], [1.0, 0.0]])
 # A test of more states than this gets a helper of its own before it meets another test.
 MAX_STATES_PAIRED = 16
+# With fewer terms, their order matters too little to pay for the two more helpers that let it change.
+MIN_TERMS_LINKED = 4
 
 
 def truth_table(truths: Mask) -> Floats:
@@ -24,10 +30,10 @@ def add_proposition(builder: GraphBuilder, proposition: Proposition) -> OneOf:
     """Adds helper variables, and returns a test of one variable that passes just when it holds."""
     if isinstance(proposition, OneOf):
         return proposition
-    if not proposition.terms:
-        return _helper(builder, (), np.array(isinstance(proposition, AllOf)))
-    connective = CONNECTIVES[type(proposition)]
-    so_far, *rest = (_pairable(builder, add_proposition(builder, term)) for term in proposition.terms)
+    tests = [_pairable(builder, add_proposition(builder, term)) for term in proposition.terms]
+    if not 0 < len(tests) < MIN_TERMS_LINKED:
+        return _add_chain(builder, type(proposition), tests)
+    connective, (so_far, *rest) = CONNECTIVES[type(proposition)], tests
     for test in rest:
         if test.variable == so_far.variable:
             so_far = OneOf(test.variable, connective(so_far.allowed, test.allowed))
@@ -35,6 +41,28 @@ def add_proposition(builder: GraphBuilder, proposition: Proposition) -> OneOf:
             truths = connective.outer(so_far.allowed, test.allowed)
             so_far = _helper(builder, (so_far.variable, test.variable), truths)
     return so_far
+
+
+def _add_chain(builder: GraphBuilder, kind: type, tests: Sequence[OneOf]) -> OneOf:
+    """It starts from the truth that the connective has with no terms."""
+    starts_true = kind is not AnyOf
+    chain = [_helper(builder, (), np.array(starts_true)).variable]
+    for test in tests:
+        truths = CONNECTIVES[kind].outer(HELPER_IS_TRUE, test.allowed)
+        chain.append(_helper(builder, (chain[-1], test.variable), truths).variable)
+    builder.links += chain[1:]
+    if kind in (AllOf, AnyOf):
+        builder.absent |= dict.fromkeys(chain, 0 if starts_true else 1)
+    return OneOf(chain[-1], HELPER_IS_TRUE)
+
+
+def set_formula(builder: GraphBuilder, variable: int, proposition: Proposition, on: int) -> None:
+    """The variable is in the state `on` just when the proposition holds."""
+    test = add_proposition(builder, proposition)
+    is_first_state = test.allowed != on
+    builder.set(variable, (test.variable,), truth_table(is_first_state))
+    if test.allowed is HELPER_IS_TRUE and test.variable in builder.absent:
+        builder.absent[variable] = 0 if is_first_state[builder.absent[test.variable]] else 1
 
 
 def as_helper(builder: GraphBuilder, test: OneOf) -> OneOf:
@@ -63,4 +91,7 @@ def set_noisy_max(builder: GraphBuilder, variable: int, parents: Sequence[int], 
         rows = wins[:, None, :] * effect
         rows[states, :, states] = np.minimum(~wins @ effect.T, 1.0)
     builder.set(variable, link_parents, rows)
-    return [*links, variable]
+    links.append(variable)
+    builder.links += links[1:]
+    builder.absent |= dict.fromkeys(links, gate.absent)
+    return links

@@ -29,6 +29,9 @@ class GraphBuilder:
         self.base = base
         self._count = len(base.variables) + reserved
         self.tables: dict[int, Factor] = {}
+        # What the planner needs to know of gates' chains: see `VARIABLE`.
+        self.links: list[int] = []
+        self.absent: dict[int, int] = {}
 
     def set(self, variable: int, parents: Sequence[int], rows: Floats) -> None:
         self.tables[variable] = Factor(parents, rows)
@@ -53,6 +56,9 @@ class GraphBuilder:
             np.array(scopes, np.int64),
             np.concatenate(values, axis=None, dtype=np.float64),
         )
+        if self.links:
+            graph.variables["is_link"][self.links] = True
+            graph.variables["absent"][list(self.absent)] = list(self.absent.values())
         return merged(graph) if self.base is EMPTY else graph
 
 

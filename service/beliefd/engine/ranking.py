@@ -1,5 +1,7 @@
 """The best assignments of some variables, with the others summed out."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from beliefd.budget import BytesPer
@@ -18,23 +20,24 @@ def best(solver: Solver, case: Encoded, wanted: np.ndarray, count: int) -> list[
     propagation = Propagation(solver, case, wanted, MAXIMUM, single_trial=True)
     if propagation.flops > CHEAP_MAXIMUM or not propagation.is_affordable:
         propagation = Propagation(solver, case, _with_their_consequences(case, wanted), MAXIMUM)
+    found: list[Explanation] = []
     # Helpers are ranked along with the variables that the caller reserved memory for.
     with (
         solver.budget.reserve(BytesPer.RANKED_STATE * count * len(propagation.targets)),
-        propagation.run(in_logs=True) as run,
+        propagation.runs(in_logs=True) as runs,
     ):
-        if not run:
-            return []
-        states, losses, was_stopped = rank_assignments(
-            run.graph, run.domains, run.plan, run.work, propagation.targets, count, solver.deadline.at
-        )
-    if was_stopped:
-        raise solver.deadline.exceeded()
-    log_best = propagation.weighted_log_evidence
-    return [
-        Explanation(own, log_best - loss)
-        for own, loss in zip(states[:, : len(wanted)].tolist(), losses.tolist(), strict=True)
-    ]
+        for run in runs:
+            log_best = propagation.weighted_log_evidence
+            if len(found) == count and log_best <= found[-1].log_weight:
+                continue
+            states, losses, was_stopped = rank_assignments(
+                run.graph, run.domains, run.plan, run.work, propagation.targets, count, solver.deadline.at
+            )
+            if was_stopped:
+                raise solver.deadline.exceeded()
+            found += map(Explanation, states[:, : len(wanted)].tolist(), (log_best - losses).tolist())
+            found = sorted(found, key=attrgetter("log_weight"), reverse=True)[:count]
+    return found
 
 
 def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray:

@@ -27,12 +27,20 @@ def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Ge
     rest = everything[propagation.domains.variables["live"][everything] == 0]
     no_weights = np.ones(case.graph.slots)
     drawn = _empty_states(solver, case.graph, (count, len(visible)))
-    with propagation.run() as run:
-        assert run, "the conditions must be possible"
-        for block, chances, samples in _blocks(solver, case.graph, count, random):
-            draw_samples(*run, chances, samples)
-            draw_forward(case.graph, rest, no_weights, chances, samples)
-            drawn[block] = samples[:, : len(visible)]
+    log_total = -np.inf
+    with propagation.runs() as runs:
+        for run in runs:
+            # Each run takes over its share of the evidence so far.
+            log_total = np.logaddexp(log_total, propagation.log_evidence)
+            share = np.exp(propagation.log_evidence - log_total)
+            rows = np.arange(count)
+            if share < 1:
+                rows = random.choice(rows, random.binomial(count, share), replace=False)
+            for block, chances, samples in _blocks(solver, case.graph, len(rows), random):
+                draw_samples(*run, chances, samples)
+                draw_forward(case.graph, rest, no_weights, chances, samples)
+                drawn[rows[block]] = samples[:, : len(visible)]
+    assert log_total > -np.inf, "the conditions must be possible"
     return drawn
 
 

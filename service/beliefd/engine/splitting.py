@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from beliefd.engine.encoding import NO_VARIABLES, Encoded
-from beliefd.engine.kernels.planning.plans import PLANNING_FLOPS
+from beliefd.engine.kernels.planning.plans import LIGHT_FLOPS, PLANNING_FLOPS
 from beliefd.engine.kernels.structures import MARGINALS
 from beliefd.engine.propagation import Propagation, domains_of
 from beliefd.engine.solver import Solver
@@ -23,11 +23,13 @@ PART_OVERHEAD_FLOPS = 3e5
 
 def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterable[Propagation]:
     """Plans that cover the targets between them."""
-    whole = Propagation(solver, case, targets, MARGINALS, single_trial=True)
+    whole = _plan(solver, case, targets, single_trial=True)
+    if whole.is_rechained and whole.flops <= LIGHT_FLOPS:
+        return [whole]
     is_costly = whole.flops > MIN_FLOPS_TO_SPLIT or not whole.is_affordable
     is_core = domains_of(case, NO_VARIABLES, drop_states=False).variables["live"][targets] > 0
     if is_costly and len(targets) > 1 and not is_core.all():
-        core = Propagation(solver, case, targets[is_core], MARGINALS)
+        core = _plan(solver, case, targets[is_core], single_trial=False)
         core.check_affordable()
         if whole.flops > WORTH_SPLITTING * _cost(core) or not whole.is_affordable:
             # Neighbours in this order share most of their ancestors.
@@ -40,7 +42,13 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterabl
 
 
 def _plan_part(solver: Solver, case: Encoded, targets: np.ndarray) -> Propagation:
-    return Propagation(solver, case, targets, MARGINALS, single_trial=len(targets) > 1)
+    return _plan(solver, case, targets, single_trial=len(targets) > 1)
+
+
+def _plan(solver: Solver, case: Encoded, targets: np.ndarray, *, single_trial: bool) -> Propagation:
+    propagation = Propagation(solver, case, targets, MARGINALS, single_trial=single_trial)
+    propagation.fit_memory()
+    return propagation
 
 
 def _cost(part: Propagation) -> float:

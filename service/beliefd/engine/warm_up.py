@@ -6,8 +6,11 @@ from beliefd.budget import Budget, Deadline
 from beliefd.engine.arcs import shortest_open_path
 from beliefd.engine.compile import compile_model
 from beliefd.engine.conditions import Conditions, Finding
+from beliefd.engine.encoding import encode
 from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
+from beliefd.engine.kernels.structures import MARGINALS
+from beliefd.engine.propagation import Propagation
 from beliefd.engine.stages import InfluenceDiagram
 from beliefd.engine.strategy import Strategy
 from beliefd.limits import Limits
@@ -32,6 +35,8 @@ def warm_up() -> None:
         solver.marginals(Conditions(log_weights={1: np.zeros(2)}), [0])
         solver.gradient(conditions)
         Strategy(solver, InfluenceDiagram(compiled, conditions))
+    starved = FactorSolver(compiled, Budget(Limits(memory_bytes=1)), solver.deadline, compiled.graph)
+    Propagation(starved, encode(compiled.graph, conditions), [0], MARGINALS).fit_memory()
     subtract_gradients(np.ones(1), np.ones(1), 1.0)
     covary(np.ones(1), np.ones(1), np.ones(1, np.int64))
     solver.log_evidence_without_each(Conditions(), [Finding(1, np.zeros(2))])

@@ -28,6 +28,8 @@ VARIABLE = record(
     has_zeros=np.bool_,
     has_dead_states=np.bool_,  # that no row allows
     is_determined=np.bool_,  # the parents' states leave it no choice
+    is_link=np.bool_,  # of a gate's chain: its parents are the link before it, and one input
+    absent=np.int32,  # in a chain, the state that it can be in only if the link before it is absent; or NONE
 )
 
 
@@ -86,6 +88,7 @@ DOMAIN = record(
     parents_seen=np.int32,
     changed_at=np.int32,
     revised_at=np.int32,
+    turn=np.int32,  # a caller may set it: of variables that are as good to eliminate, the lower goes first
 )
 
 
@@ -129,6 +132,7 @@ STEP = record(
 AXIS = record(
     size=np.int64,
     goes_last=np.bool_,
+    turn=np.int32,  # as in its domain
     position=np.int32,  # in the elimination order
     holders=np.int32,  # how many waiting tensors have this axis
     mark=np.int32,

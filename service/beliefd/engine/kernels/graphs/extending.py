@@ -3,7 +3,7 @@
 import numpy as np
 
 from beliefd.engine.kernels.graphs.supports import find_supports, words_for
-from beliefd.engine.kernels.structures import VARIABLE, Array, Graph, record, supports_of, values_of
+from beliefd.engine.kernels.structures import NONE, VARIABLE, Array, Graph, record, supports_of, values_of
 from beliefd.jit import entry_point, inlined
 
 NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells=np.int64)
@@ -20,7 +20,7 @@ def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: 
         variable.states, variable.rows = table.states, table.cells // table.states
         variable.scope_start, variable.table_start, variable.supports_start = scope_end, cells, words
         scope_end, cells = scope_end + table.scope_length, cells + table.cells
-        variable.scope_end = scope_end
+        variable.scope_end, variable.is_link, variable.absent = scope_end, False, NONE
         words += variable.rows * words_for(variable.states)
 
     scopes, supports = np.empty(scope_end, np.int64), np.empty(words - len(base.supports), np.uint64)

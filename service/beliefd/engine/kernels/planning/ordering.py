@@ -23,6 +23,8 @@ SEARCH_SHARE = 0.1
 
 WEIGHTED_FILL, PLAIN_FILL, CLIQUE_SIZE = 0, 1, 2
 HEURISTICS = 3
+# What a turn adds to the log of a clique's size: more than rounding does, and less than any real difference.
+TIE_BREAK = 1e-9
 
 
 @allocating
@@ -50,6 +52,20 @@ def choose_order(plan: Plan, free: Array, passes: float, longest_search: float) 
         is_hopeless = best_cost == np.inf and trial >= HEURISTICS
         if is_hopeless or spent + spent / trial >= min(SEARCH_SHARE * passes * best_cost, longest_search):
             return best if best_cost < np.inf else best[:0]
+
+
+@allocating
+def order_by_turn(plan: Plan, free: Array, tables: int) -> Array:
+    """No search. Each variable must have a turn of its own, below the number of tables."""
+    order, count = np.empty(2 * tables, np.int64), 0
+    for place in range(len(order)):
+        order[place] = NONE
+    for variable in free:
+        order[plan.variables[variable].turn + tables * plan.variables[variable].goes_last] = variable
+    for variable in order:
+        order[count] = variable
+        count += variable != NONE
+    return order[:count]
 
 
 @inlined
@@ -94,7 +110,8 @@ def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
         node, size = graph.nodes[variable], plan.variables[variable].size
         node.weight = size if heuristic == WEIGHTED_FILL else 1
         node.weight_around = node.fill = node.links = 0
-        node.log_size = node.log_clique = np.log(size)
+        node.log_size = np.log(size)
+        node.log_clique = node.log_size + TIE_BREAK * plan.variables[variable].turn
         node.noise = 1.0 if trial < HEURISTICS else 1.0 + _scrambled(trial, variable)
         node.first_link = node.heap_place = NONE
         node.is_gone = False

@@ -5,34 +5,37 @@ A small workspace stays in the processor's cache, and a large one is slow to tou
 
 import numpy as np
 
-from beliefd.engine.kernels.structures import MARGINALS, NONE, UNIT, Array, Plan, Record, record
-from beliefd.jit import allocating, inlined, kernel
+from beliefd.engine.kernels.structures import GRADIENT, NONE, SAMPLES, UNIT, Array, Plan, Record, record
+from beliefd.jit import entry_point, inlined, kernel
 
 GAP = record(start=np.int64, length=np.int64)
 # Only the largest gaps are remembered, which bounds the search for each tensor.
 GAPS = 16
 
 
-@allocating
+@entry_point
 def pack(plan: Plan, goal: int) -> None:
-    """Other goals read their tensors after the run, so only a plan for marginals gives up any."""
     totals = plan.totals[0]
     for tensor in plan.tensors[: totals.tensors]:
         tensor.last_read = tensor.start = NONE
-    if goal == MARGINALS:
-        _find_last_reads(plan)
+    _find_last_reads(plan, goal)
     totals.cells = 0
     _place_all(plan, np.zeros(GAPS, GAP))
 
 
 @kernel
-def _find_last_reads(plan: Plan) -> None:
+def _find_last_reads(plan: Plan, goal: int) -> None:
+    """A tensor from which the answer is read, after the run, has none."""
     totals = plan.totals[0]
     for index in range(totals.steps):
-        for read in (plan.steps[index].left, plan.steps[index].right):
-            is_root = read < totals.upward_tensors and plan.tensors[read].consumer == NONE
-            if read != UNIT and not is_root:
-                plan.tensors[read].last_read = index
+        step = plan.steps[index]
+        is_traced = goal == SAMPLES or step.maximises
+        for read in (step.left, step.right):
+            tensor = plan.tensors[read]
+            is_root = read < totals.upward_tensors and tensor.consumer == NONE
+            is_kept = read == UNIT or is_root or is_traced or (goal == GRADIENT and tensor.table != NONE)
+            if not is_kept:
+                tensor.last_read = index
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from beliefd.engine.kernels.planning.building import add_axis, add_tensor
 from beliefd.engine.kernels.planning.downward import add_downward_steps
-from beliefd.engine.kernels.planning.ordering import choose_order
+from beliefd.engine.kernels.planning.ordering import choose_order, order_by_turn
 from beliefd.engine.kernels.planning.packing import pack
 from beliefd.engine.kernels.planning.upward import add_upward_steps
 from beliefd.engine.kernels.structures import (
@@ -29,6 +29,8 @@ LIGHT_FLOPS = 3e7
 PLANNING_FLOPS = 500.0
 # For each tensor, on average. Below it, packing takes longer than it saves.
 MIN_CELLS_PACKED = 200
+# In place of a search: the domains' turns are the order.
+BY_TURN = -1.0
 
 
 @entry_point
@@ -63,7 +65,10 @@ def make_plan(
     if not goes_down:
         for target in targets:
             plan.variables[target].goes_last = True
-    order = choose_order(plan, free, (3.0 if goes_down else 1.0) * uses, longest_search)
+    if longest_search == BY_TURN:
+        order = order_by_turn(plan, free, tables)
+    else:
+        order = choose_order(plan, free, (3.0 if goes_down else 1.0) * uses, longest_search)
     if len(order) < len(free):
         totals.flops = np.inf
         return plan
@@ -86,6 +91,7 @@ def _add_tables(plan: Plan, graph: Graph, domains: Domains, free: Array) -> int:
     for owner in domains.relevant:
         axis = plan.variables[owner]
         axis.size, axis.goes_last, axis.holders = domains.variables[owner].live, False, 0
+        axis.turn = domains.variables[owner].turn
         axis.mark = axis.removed_by = axis.source = axis.marginal = NONE
         if axis.size > 1:
             free[count] = owner

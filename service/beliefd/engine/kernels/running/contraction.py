@@ -12,6 +12,7 @@ from beliefd.engine.kernels.running.loops import (
     advance,
     choose_matrix_tile,
     choose_plain_tile,
+    find_run,
     list_loops,
     list_offsets,
     right_is_wider,
@@ -36,11 +37,15 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
         multiply_by_vector(out, plan.tensors[left], plan.tensors[right], run, work, in_logs)
         return True
     loops = scratch.loops[: list_loops(plan, step.out, left, right, scratch.loops)]
-    as_matrix = step.cells >= SMALLEST_MATRIX_STEP and not in_logs and out.lanes == 1
-    if as_matrix and right_is_wider(loops):
+    may_vectorise = step.cells >= SMALLEST_MATRIX_STEP and not in_logs and out.lanes == 1
+    if may_vectorise and right_is_wider(loops):
         left, right = right, left
         list_loops(plan, step.out, left, right, scratch.loops)
-    as_matrix = as_matrix and choose_matrix_tile(loops)
+    as_matrix = may_vectorise and choose_matrix_tile(loops)
+    lanes, right_has_lanes = int64(out.lanes), plan.tensors[right].lanes > 1
+    if may_vectorise and not as_matrix:
+        in_run, lanes = find_run(loops)
+        right_has_lanes, loops = loops[0].right != 0, loops[in_run:]
     if not as_matrix:
         choose_plain_tile(loops, step.cells)
     kept, summed, down = scratch.offsets[KEPT], scratch.offsets[SUMMED], scratch.offsets[DOWN]
@@ -57,15 +62,15 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
     while True:
         if as_matrix:
             matrix_tile(work, corner, kept, summed, down, scratch)
-        elif out.lanes > 1:
-            lanes_tile(work, corner, kept, summed, int64(out.lanes), plan.tensors[right].lanes > 1)
+        elif lanes > 1:
+            lanes_tile(work, corner, kept, summed, lanes, right_has_lanes)
         elif in_logs:
             log_tile(work, corner, kept, summed, step.maximises)
         else:
             plain_tile(work, corner, kept, summed)
         if not advance(loops, corner):
             return True
-        products += len(kept) * len(summed) * len(down)
+        products += len(kept) * len(summed) * len(down) * lanes
         if products > PRODUCTS_BETWEEN_CLOCK_READS:
             products = 0
             if now() > deadline:

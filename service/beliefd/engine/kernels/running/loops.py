@@ -28,6 +28,8 @@ CACHE_LINE = 8  # numbers
 MATRIX_GOOD_WIDTH, MATRIX_MAX_WIDTH = 96, 512
 SMALLEST_MATRIX_STEP = 512
 MAX_LANES = 64
+# In cells. A shorter run is not worth a loop of its own, and a longer one would leave the cache.
+SHORTEST_RUN, LONGEST_RUN = 16, 1024
 
 
 class Scratch(NamedTuple):
@@ -108,6 +110,21 @@ def choose_matrix_tile(loops: Array) -> bool:
             loop.side, height = DOWN, height * loop.size
     # For each product: copying in, copying out, starting a line and the arithmetic, against a plain tile.
     return 0.6 / height + 0.8 / depth + 4 / width + 0.15 < 0.85
+
+
+@inlined
+def find_run(loops: Array) -> tuple[int, int]:
+    """How many of the first loops go through neighbouring cells of both `left` and `out`, and those cells.
+
+    Along them `right` either does the same or stands still, so they can be taken as lanes are.
+    """
+    count, run = 0, 1
+    for loop in loops:
+        is_in_step = loop.left == run and loop.out == run and loop.right == (run if loops[0].right else 0)
+        if not is_in_step or (run >= SHORTEST_RUN and run * loop.size > LONGEST_RUN):
+            break
+        count, run = count + 1, run * loop.size
+    return (count, run) if run >= SHORTEST_RUN else (0, 1)
 
 
 @inlined
