@@ -225,7 +225,8 @@ paths:
       summary: Learn a network's tables from rows, as a new version
       description: |-
         The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
-        are filled in by EM. What the rows say nothing about keeps its numbers.
+        are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
+        place of any before them; `rows` adds more.
       tags:
       - fitting
       operationId: fit_model
@@ -373,6 +374,28 @@ paths:
           type: number
           minimum: 0.0
           maximum: 1000000.0
+        required: false
+      - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: case
+        description: Whether values that differ only in letter case are one state. For variables that take their
+          states from the rows.
+        schema:
+          type: string
+          enum:
+          - fold
+          - keep
+        required: false
+      - in: query
+        name: keep_rows
+        description: Whether the version stores the rows, so that more can join them. True by default.
+        schema:
+          type: boolean
         required: false
       - in: header
         name: Idempotency-Key
@@ -2380,7 +2403,8 @@ paths:
       summary: Append training rows, as a new version
       description: |-
         Here `ref` is a plain name. The body is JSON, ARFF or a table: CSV, a workbook, Parquet or JSON Lines.
-        Rows may bring new states and classes, but never change a column's type.
+        Rows may bring new states and classes, but never change a column's type. A fitted network gets the tables
+        of one fit to all of its rows.
       tags:
       - training
       operationId: append_rows
@@ -2527,13 +2551,13 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         '201':
           description: Created
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         default:
           $ref: '#/components/responses/Refused'
     get:
@@ -2614,7 +2638,9 @@ paths:
   /v1/models/{name}/retrain:
     post:
       summary: Train on the stored rows again, as a new version
-      description: A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
+      description: |-
+        A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
+        A fitted network takes the settings of `fit`, and keeps its arcs.
       tags:
       - training
       operationId: retrain
@@ -2623,7 +2649,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Retrain'
+              anyOf:
+              - $ref: '#/components/schemas/Retrain'
+              - $ref: '#/components/schemas/Refit'
             example:
               m: 2
       parameters:
@@ -2749,13 +2777,13 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         '201':
           description: Created
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/evaluate:
@@ -3215,6 +3243,16 @@ components:
           minimum: 0.0
           maximum: 1000000.0
           description: EM stops below this gain for each row. 1e-6 by default.
+        weight:
+          type: string
+          description: A column that says how many rows each one stands for, whole or not.
+        case:
+          type: string
+          enum:
+          - fold
+          - keep
+          description: Whether values that differ only in letter case are one state. For variables that take their
+            states from the rows.
         rows:
           type: array
           items:
@@ -3225,8 +3263,44 @@ components:
               - number
               - boolean
               - 'null'
+        keep_rows:
+          type: boolean
+          description: Whether the version stores the rows, so that more can join them. True by default.
       required:
       - rows
+      additionalProperties: false
+    FitSummary:
+      type: object
+      properties:
+        rows:
+          type: integer
+          description: How many are stored.
+        columns:
+          type: array
+          items:
+            type: string
+        settings:
+          type: object
+          description: Those that were given.
+          additionalProperties: {}
+        weight:
+          type: string
+        case:
+          type: string
+        structure:
+          type: object
+          description: The options of the search that found its arcs.
+          additionalProperties: {}
+        edited:
+          type: object
+          description: By variable, how many rows of its table were edited, and are not learned.
+          additionalProperties:
+            type: integer
+      required:
+      - columns
+      - edited
+      - rows
+      - settings
       additionalProperties: false
     TransitionSummary:
       type: object
@@ -3320,6 +3394,9 @@ components:
           type: number
         decision:
           type: boolean
+        states_from_data:
+          type: boolean
+          description: Whether a fit may replace its states.
       required:
       - name
       - parents
@@ -3413,6 +3490,9 @@ components:
         weight:
           type: string
           description: The column of the stored rows' weights.
+        fit:
+          description: For a network that keeps its rows.
+          $ref: '#/components/schemas/FitSummary'
         class_prior:
           description: If one was set.
           type:
@@ -3436,7 +3516,8 @@ components:
           items:
             type: string
         rows:
-          type: integer
+          type: number
+          description: All that the tables were fitted to, by weight.
         method:
           type: string
           enum:
@@ -4593,6 +4674,9 @@ components:
         weight:
           type: string
           description: The column of the stored rows' weights.
+        fit:
+          description: For a network that keeps its rows.
+          $ref: '#/components/schemas/FitSummary'
         class_prior:
           description: If one was set.
           type:
@@ -4906,6 +4990,9 @@ components:
         weight:
           type: string
           description: The column of the stored rows' weights.
+        fit:
+          description: For a network that keeps its rows.
+          $ref: '#/components/schemas/FitSummary'
         class_prior:
           description: If one was set.
           type:
@@ -4990,6 +5077,9 @@ components:
         weight:
           type: string
           description: The column of the stored rows' weights.
+        fit:
+          description: For a network that keeps its rows.
+          $ref: '#/components/schemas/FitSummary'
         class_prior:
           description: If one was set.
           type:
@@ -7157,6 +7247,14 @@ components:
     Retrain:
       type: object
       properties:
+        drop:
+          description: Leave out the rows that have these values by column, where a list is any of them and null
+            is a missing value. A list of such objects leaves out the rows that match any.
+          type:
+          - object
+          - array
+          - 'null'
+          items: {}
         title:
           type:
           - string
@@ -7230,6 +7328,10 @@ components:
           - 'null'
           additionalProperties:
             $ref: '#/components/schemas/AttributeDocument'
+      additionalProperties: false
+    Refit:
+      type: object
+      properties:
         drop:
           description: Leave out the rows that have these values by column, where a list is any of them and null
             is a missing value. A list of such objects leaves out the rows that match any.
@@ -7238,6 +7340,42 @@ components:
           - array
           - 'null'
           items: {}
+        prior:
+          type: string
+          enum:
+          - uniform
+          - current
+          description: 'The prior''s centre in rows that the data shows: `uniform` (default) or `current`.'
+        strength:
+          type: number
+          minimum: 0.0
+          maximum: 1000000000000000.0
+          description: 'The prior''s equivalent sample size: 1 by default, 0 for none.'
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: For EM's random starts. 0 by default.
+        starts:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          description: Runs of EM, where it starts at random. 5 by default.
+        max_iterations:
+          type: integer
+          minimum: 1
+          maximum: 100000
+          description: For each run of EM. 500 by default.
+        tolerance:
+          type: number
+          minimum: 0.0
+          maximum: 1000000.0
+          description: EM stops below this gain for each row. 1e-6 by default.
+        relearn:
+          type: array
+          description: Variables whose edited rows are to be learned again.
+          items:
+            type: string
       additionalProperties: false
     Evaluate:
       type: object

@@ -141,7 +141,7 @@ def test_the_title_changes_and_tables_can_be_left_to_be_fitted(clinic):
     edit = variables(Flu={"table": None}) | {"title": None, "description": "d", "structure_only": True}
     clinic.patch(URL, json=edit)
     answer = clinic.patch(URL, json=variables(Age={"parents": ["Flu"]}))
-    changes = changed("Flu", table=None) | {"Age": {"parents": ["Flu"]}}
+    changes = changed("Flu", table=None, states=["true", "false"]) | {"Age": {"parents": ["Flu"]}}
     whole = document(changes, title=None, description="d", structure_only=True)
     assert answer.json["digest"] == clinic.put("/v1/models/whole", json=whole).json["digest"]
     assert clinic.patch(URL, json=variables(Other={"title": "t"})).json["code"] == "unknown_variable"

@@ -155,7 +155,7 @@ def test_retraining_sets_and_removes_weights(api):
     api.retrain(422, numeric=["count"])
     api.retrain(weight=None)
     assert api.classify()["yes"] == 0.5
-    assert "Retrain with weight=count" in api.append(FREQUENCIES, 422, weight="count")["detail"]
+    assert "Train with weight=count" in api.append(FREQUENCIES, 422, weight="count")["detail"]
     assert "weights the rows otherwise" in api.evaluate({"folds": 2, "against": "2"}, 422)["detail"]
 
 

@@ -29,6 +29,19 @@ def summary(version: Version, model: Model) -> dict[str, Any]:
         "parameters": model.parameters,
         "log10_joint_size": log10_combinations(model.variables),
         **model.describe(),
+        **({"fit": _described(fit)} if (fit := services().store.catalog.fit_fields(version)) else {}),
+    }
+
+
+def _described(fit: dict[str, Any]) -> dict[str, Any]:
+    given = {key: fit[key] for key in ("weight", "case", "structure") if fit[key] is not None}
+    edited = {name: len(rows) for name, rows in fit["edited"].items()}
+    return {
+        "rows": fit["row_count"],
+        "columns": fit["columns"],
+        "settings": fit["settings"],
+        **given,
+        "edited": edited,
     }
 
 

@@ -16,6 +16,7 @@ from beliefd.errors import AmbiguousInput, InvalidRequest
 from beliefd.limits import Limits
 from beliefd.model.names import LONGEST_QUOTED, NameIndex, folded, quoted
 from beliefd.model.probabilities import check_cell_count
+from beliefd.model.spellings import MISSING_AMONG_NUMBERS
 from beliefd.model.variable import Variable
 from beliefd.schemas import BulkList, must_be
 
@@ -96,11 +97,11 @@ def _values(column: Column, is_numeric: bool) -> list[Any]:
     return list(map([*values, None].__getitem__, codes.tolist()))
 
 
-def _number(text: str) -> float | None:
+def _number(text: str) -> float | str | None:
     try:
         number = float(text)
     except ValueError:
-        return None
+        return None if text.lower() in MISSING_AMONG_NUMBERS else text  # a network's row may name a state
     if abs(number) < 2**63 and text.lstrip("+-").isdigit():
         return int(text)
     return None if math.isnan(number) else number

@@ -33,19 +33,22 @@ def read_rows(
     target: str | None = None,
     unread: Collection[str] = (),
     weight: str | None = None,
+    unwanted: Collection[str] = (),
 ) -> Table:
     """The rows under the model's own names for its columns, less those to ignore. They have any target.
 
     `unread` are the columns that the model stores without learning from them. The weights are taken out of
-    the column that the options name, or else the model's own, `weight`, if the rows have it.
+    the column that the options name, or else the model's own, `weight`, if the rows have it. Any of
+    the `unwanted` columns that they have is ignored.
     """
     expected = [*columns, *filter(None, [options.weight, weight])]
-    passed_over = [*possible_names(options.ignore), *(name for name in unread if name != weight)]
+    passed_over = [*possible_names(options.ignore), *unwanted, *(name for name in unread if name != weight)]
     table = read_table(content, format_name, options, expected, unread=passed_over, variables=variables)
     table.warnings[:0] = options.assumptions
     if not table.height:
         raise InvalidRequest(f"There are no rows.{no_rows_hint(format_name)}")
-    ignored = split_names(options.ignore, table.names)
+    ignored, own = split_names(options.ignore, table.names), NameIndex(table.names)
+    ignored += [name for name in unwanted if own.find(name) is not None]
     weight = _weight_column(table, options.weight, weight, ignored, NameIndex(columns), unread)
     table = _renamed(table, columns, ignored, weight, is_csv=format_name in ("csv", "xlsx"))
     if format_name != "arff":  # which tells the state from a missing value by its quotes
@@ -54,7 +57,7 @@ def read_rows(
     if target is not None and target not in table.columns:
         if format_name != "json":
             raise InvalidRequest(f"The rows have no column for the target {quoted(target)}. Add it.")
-        table = _with_empty(table, [*table.names, target])
+        table = with_empty(table, [*table.names, target])
     if target is not None and format_name in TABLE_FORMATS:
         table = without_totals(table, target, options.totals)
     if weight is None:
@@ -97,21 +100,25 @@ def rows_to_append(content: Any, format_name: str, options: TableOptions, model:
         raise InvalidRequest(
             f"The file has no column {listed(absent)}. Add it, with empty cells if its values are unknown."
         )
-    return as_stored(table, model)
+    check_weights_to_append(table, options.weight, model)
+    return with_empty(with_weights_in(table, model.weight) if model.weight else table, model.columns)
 
 
-def as_stored(table: Table, model: Learned) -> Table:
-    """Rows from `read_rows`, in the columns of the model's stored ones."""
-    if (name := model.weight) is not None:
-        if name in table.columns:
+def check_weights_to_append(table: Table, named: str | None, model: Learned) -> None:
+    """For rows from `read_rows`, whose weights were in the column `named`. It may add to their warnings."""
+    if (name := model.weight) is None:
+        if named is not None and NameIndex(model.columns).find(named) is not None:
             raise InvalidRequest(
-                f"The model keeps its weights in {quoted(name)}, and the rows have that column beside the "
-                f"one that 'weight' names. Leave 'weight' out, or set ignore={name}."
+                f"The stored rows were not weighted by their {quoted(named)}. Train with weight={named} "
+                "first, or send the new rows' weights under another name."
             )
-        if table.weights is None:
-            table.warnings.append(f"The rows have no column of weights, {quoted(name)}, so each counts once.")
-        table = with_weights_in(table, name)
-    return _with_empty(table, model.columns)
+    elif name in table.columns:
+        raise InvalidRequest(
+            f"The model keeps its weights in {quoted(name)}, and the rows have that column beside the one "
+            f"that 'weight' names. Leave 'weight' out, or set ignore={name}."
+        )
+    elif table.weights is None:
+        table.warnings.append(f"The rows have no column of weights, {quoted(name)}, so each counts once.")
 
 
 def _renamed(
@@ -135,6 +142,6 @@ def _renamed(
     return replace(table, columns=renamed)
 
 
-def _with_empty(table: Table, names: Sequence[str]) -> Table:
+def with_empty(table: Table, names: Sequence[str]) -> Table:
     empty = Column(Dictionary.of_texts([""]), np.zeros(table.height, dtype=np.int8))
     return replace(table, columns={name: table.columns.get(name, empty) for name in names})

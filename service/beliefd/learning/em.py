@@ -71,12 +71,18 @@ class Expectation:
         return float(log_evidences @ self._observations.copies)
 
     def _contradiction(self, case: int) -> ImpossibleEvidence:
-        """Only a variable that is not learned can rule a case out, so it does so under uniform tables too."""
+        """Only what is not learned can rule a case out, so it does so under uniform tables too."""
         conditions = self._cases.case(case, self._solver.compiled.state_counts)
         problem = ConflictFinder(self._solver).problem(conditions)
+        fault = "a formula, gate or deterministic variable. Correct or remove that row."
+        if not self.entries.uniform.all():
+            fault = (
+                "a zero in an edited table, or a formula or gate. Edit that, correct or remove the row, or "
+                "retrain with 'relearn' or 'drop'."
+            )
         return ImpossibleEvidence(
             f"In {self._observations.place(case)}, the values of {listed(problem.extra['conflict'])} "
-            "contradict a formula, gate or deterministic variable. Correct or remove that row.",
+            f"contradict {fault}",
             **problem.extra,
         )
 
@@ -87,7 +93,8 @@ def best_run(
     """And how many were made. A run stops only between whole steps, each better than the last."""
     entries, random = expectation.entries, np.random.default_rng(seed)
     is_held = entries.of_rows(np.concatenate([reach.unreached_rows(each) for each in entries.learned]))
-    is_drawn = entries.of_tables([reach.needs_random_start(each) for each in entries.learned]) & ~is_held
+    is_drawn = entries.of_tables([reach.needs_random_start(each) for each in entries.learned])
+    is_drawn &= ~is_held & ~entries.is_edited
     best, made = None, 0
     while best is None or (made < starts and is_drawn.any() and expectation.has_time_for(SPARE_PASSES + 2)):
         drawn = entries.rows_scaled(random.gamma(4.0, size=len(is_drawn)))

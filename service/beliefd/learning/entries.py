@@ -1,6 +1,6 @@
 """The table entries that a fit learns, as one flat array, with their Dirichlet prior."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,11 +18,17 @@ class Entries:
     """The `learned` variables' tables one after another, row by row. A table that is absent is uniform.
 
     `strength` is an equivalent sample size, which each table spreads evenly over its rows. The prior is
-    centred on the current numbers, except in the rows for which `uniform_prior` is true.
+    centred on the current numbers, except in the rows for which `uniform_prior` is true. The `edited` rows,
+    by variable, are not learned: they are their current numbers throughout, in `uniform` too.
     """
 
     def __init__(
-        self, network: Network, learned: list[int], strength: float, uniform_prior: np.ndarray
+        self,
+        network: Network,
+        learned: list[int],
+        strength: float,
+        uniform_prior: np.ndarray,
+        edited: Mapping[str, list[int]] = {},
     ) -> None:
         self.network, self.learned = network, learned
         nodes = [network.nodes[variable] for variable in learned]
@@ -36,12 +42,24 @@ class Entries:
         for node, table in zip(nodes, self.by_table(self.current), strict=True):
             if isinstance(node.distribution, CPT):
                 table[:] = node.distribution.rows.ravel()
+        is_edited = np.zeros(rows.sum(), np.bool_)
+        for node, first in zip(nodes, np.cumsum(rows) - rows, strict=True) if edited else ():
+            is_edited[first:][edited.get(node.variable.name, [])] = True
+        self.is_edited = self.of_rows(is_edited)
+        self.uniform[self.is_edited] = self.current[self.is_edited]
         prior_means = np.where(self.of_rows(uniform_prior), self.uniform, self.current)
         self._alphas = prior_means * np.repeat(strength / rows, self._table_sizes)
 
     def by_table(self, values: Floats) -> list[Floats]:
         """Views, each flat."""
         return np.split(values, self._table_starts[1:])
+
+    def laid_out(self, tables: Mapping[str, Floats]) -> Floats:
+        """From flat tables by variable, with zeros for the others."""
+        values = np.zeros(len(self.current))
+        for variable, own in zip(self.learned, self.by_table(values), strict=True):
+            own[:] = tables.get(self.network.variables[variable].name, 0.0)
+        return values
 
     def of_rows(self, flags: np.ndarray) -> np.ndarray:
         """A flag for each row, as one for each entry."""
@@ -52,7 +70,8 @@ class Entries:
 
     def maximised(self, counts: Floats) -> Floats:
         """A row with no count keeps its numbers exactly."""
-        return np.where(self._row_sums(counts) > 0, self.rows_scaled(counts + self._alphas), self.current)
+        is_learned = (self._row_sums(counts) > 0) & ~self.is_edited
+        return np.where(is_learned, self.rows_scaled(counts + self._alphas), self.current)
 
     def rows_scaled(self, weights: Floats) -> Floats:
         sums = self._row_sums(weights)
@@ -65,6 +84,7 @@ class Entries:
     def untouched(self, values: Floats, shown: np.ndarray) -> Iterator[tuple[int, int, int]]:
         """Each variable with rows that no case shows and `values` leaves alone: how many, of how many."""
         is_same = np.logical_and.reduceat(values == self.current, self._row_starts) & ~shown
+        is_same &= ~self.is_edited[self._row_starts]
         counts = np.add.reduceat(is_same.astype(np.int64), np.cumsum(self._row_counts) - self._row_counts)
         for place in np.flatnonzero(counts).tolist():
             yield self.learned[place], int(counts[place]), int(self._row_counts[place])
@@ -77,5 +97,5 @@ class Entries:
         nodes = list(self.network.nodes)
         for variable, table in zip(self.learned, self.by_table(values), strict=True):
             rows = table.reshape(-1, len(nodes[variable].variable.states))
-            nodes[variable] = replace(nodes[variable], distribution=CPT(rows))
+            nodes[variable] = replace(nodes[variable], distribution=CPT(rows), states_from_data=False)
         return replace(self.network, nodes=tuple(nodes))

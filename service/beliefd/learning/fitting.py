@@ -6,11 +6,14 @@ What the cases say nothing about keeps its numbers.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from beliefd.budget import Budget, BytesPer
+from beliefd.data.fit_record import CompleteCounts
+from beliefd.data.weights import whole_if_possible
 from beliefd.engine.kernels.structures import NONE
 from beliefd.errors import InvalidRequest
 from beliefd.learning.em import EMRun, Expectation, best_run
@@ -46,24 +49,47 @@ class Fitted:
     network: Network
     report: dict
     warnings: list[str]
+    # None if they were only expected.
+    counts: CompleteCounts | None = None
 
 
-def fit(network: Network, observations: Observations, settings: FitSettings, budget: Budget) -> Fitted:
-    learned = [position for position, node in enumerate(network.nodes) if _is_learned(node)]
+def fit(
+    network: Network,
+    observations: Observations,
+    settings: FitSettings,
+    budget: Budget,
+    *,
+    edited: Mapping[str, list[int]] = {},
+    earlier: CompleteCounts | None = None,
+) -> Fitted:
+    """`edited` rows of tables stay as they are. Complete cases add to `earlier` ones of their variables."""
+    learned = [position for position, node in enumerate(network.nodes) if is_learned(node)]
     if not learned:
         raise InvalidRequest("The network has only formulas and gates, so it has no tables to learn.")
     reach = Reach(_without_informational_arcs(network), observations)
-    log_choices = _log_choices(network, reach, observations)
-    is_complete = not reach.hidden and bool(observations.states.min() != NONE)
+    cases = float(observations.copies.sum()) + (earlier.cases if earlier else 0)
+    log_choices = _log_choices(network, reach, observations) * cases
+    is_complete = not reach.hidden and not observations.has_gaps
     starts = settings.starts or STARTS_WITH_HIDDEN_VARIABLES
     nodes = [network.nodes[variable] for variable in learned]
     size = sum(combinations([*network.parents_of(node), node.variable]) for node in nodes)
     with budget.heavy(BytesPer.FITTED_ENTRY * size):
-        shown = np.concatenate([reach.shown_rows(variable) for variable in learned])
+        tables = _count(network, learned, observations, earlier) if is_complete else {}
+        shown = np.concatenate(
+            [
+                tables[node.variable.name].reshape(-1, len(node.variable.states)).any(axis=1)
+                if node.variable.name in tables
+                else reach.shown_rows(variable)
+                for variable, node in zip(learned, nodes, strict=True)
+            ]
+        )
         # Where counts are only expected, a uniform prior would pull whatever they leave open to even odds.
-        entries = Entries(network, learned, settings.strength, shown & (settings.prior == "uniform"))
+        entries = Entries(network, learned, settings.strength, shown & (settings.prior == "uniform"), edited)
+        counts = None
         if is_complete:
-            best, starts = _counted(entries, observations, budget), 1
+            best, log_fixed = _counted(entries, tables, earlier, observations, budget)
+            names = tuple(network.variables[each].name for each in observations.variables)
+            counts, starts = CompleteCounts(names, tables, cases, log_fixed), 1
         else:
             best, starts = best_run(
                 Expectation(entries, observations, budget),
@@ -71,7 +97,7 @@ def fit(network: Network, observations: Observations, settings: FitSettings, bud
                 starts,
                 settings.seed,
                 settings.max_iterations,
-                min_gain=settings.tolerance * observations.copies.sum(),
+                min_gain=settings.tolerance * cases,
             )
         untouched = _untouched(entries, best.values, shown)
 
@@ -88,10 +114,10 @@ def fit(network: Network, observations: Observations, settings: FitSettings, bud
         warnings.append(f"The data does not settle {unknown}. With no numbers to keep, those are uniform.")
     if not best.converged:
         warnings.append(
-            "EM reached its limit of iterations or time before converging. Fit again to carry on."
+            "EM reached its limit of iterations or time before converging. Fit all the rows again to go on."
         )
     report = {
-        "rows": int(observations.copies.sum()),
+        "rows": whole_if_possible(np.array(cases)).item(),
         "method": "counting" if is_complete else "em",
         "log_likelihood": best.log_likelihood + log_choices,
         "converged": best.converged,
@@ -103,7 +129,7 @@ def fit(network: Network, observations: Observations, settings: FitSettings, bud
     fitted, about_impossible_rows = settled_after_fit(
         entries.network_with(best.values), untouched["kept"]["tables"], budget
     )
-    return Fitted(fitted, report, warnings + about_impossible_rows)
+    return Fitted(fitted, report, warnings + about_impossible_rows, counts)
 
 
 def _without_informational_arcs(network: Network) -> Network:
@@ -115,7 +141,7 @@ def _without_informational_arcs(network: Network) -> Network:
 
 
 def _log_choices(network: Network, reach: Reach, observations: Observations) -> float:
-    """The engine gives a decision's choices even odds, which this takes back out of the likelihood."""
+    """The engine gives a decision's choices even odds, which this takes out of each case's likelihood."""
     columns, log_choices = dict(zip(observations.variables, observations.states.T, strict=True)), 0.0
     for decision in network.decisions:
         variable = network.variables[decision]
@@ -125,11 +151,11 @@ def _log_choices(network: Network, reach: Reach, observations: Observations) -> 
                 "rows do not. Give its choice in every row.",
                 variable=variable.name,
             )
-        log_choices += math.log(len(variable.states)) * observations.copies.sum() * (decision in columns)
+        log_choices += math.log(len(variable.states)) * (decision in columns)
     return float(log_choices)
 
 
-def _is_learned(node: Node) -> bool:
+def is_learned(node: Node) -> bool:
     return node.distribution is None or isinstance(node.distribution, CPT)
 
 
@@ -151,20 +177,42 @@ def _in_words(tables: list[str], rows: dict[str, int]) -> str:
     return " or ".join(parts)
 
 
-def _counted(entries: Entries, observations: Observations, budget: Budget) -> EMRun:
-    network, counts = entries.network, np.zeros(len(entries.current))
+def _count(
+    network: Network, learned: list[int], observations: Observations, earlier: CompleteCounts | None
+) -> dict[str, Floats]:
+    """Of complete cases: for each learned variable that they show, a count for each entry of its table."""
     states = np.ascontiguousarray(observations.states.T)
     row_of = {variable: row for row, variable in enumerate(observations.variables)}
     sizes = np.array([len(network.variables[variable].states) for variable in row_of])
-    for variable, table in zip(entries.learned, entries.by_table(counts), strict=True):
-        if variable in row_of:
-            family = np.array([row_of[each] for each in (*network.parent_positions[variable], variable)])
-            count_entries(states, family, sizes, observations.copies, table)
-    values = entries.maximised(counts)
-    if len(entries.learned) < len(network.nodes):
-        # Formulas and gates weigh on the likelihood too, and may rule a case out.
+    tables = {}
+    for variable in filter(row_of.__contains__, learned):
+        name = network.variables[variable].name
+        family = np.array([row_of[each] for each in (*network.parent_positions[variable], variable)])
+        tables[name] = earlier.tables[name].copy() if earlier else np.zeros(sizes[family].prod())
+        count_entries(states, family, sizes, observations.copies, tables[name])
+    return tables
+
+
+def _counted(
+    entries: Entries,
+    tables: Mapping[str, Floats],
+    earlier: CompleteCounts | None,
+    observations: Observations,
+    budget: Budget,
+) -> tuple[EMRun, float]:
+    """Also what formulas and gates add to the log-likelihood. `tables` counts the earlier cases too."""
+    counts = entries.laid_out(tables)
+    values, log_fixed = entries.maximised(counts), earlier.log_fixed if earlier else 0.0
+    if len(entries.learned) < len(entries.network.nodes) or not values[counts > 0].all():
+        # They may rule a case out, and so may an edited row.
         expectation = Expectation(entries, observations, budget)
-        log_likelihood = expectation.log_likelihood(expectation.under(values)[0])
-    else:
-        log_likelihood = float(counts[counts > 0] @ np.log(values[counts > 0]))
-    return EMRun(values, [log_likelihood + entries.log_prior(values)], log_likelihood, converged=True)
+        log_fixed += expectation.log_likelihood(expectation.under(values)[0])
+        log_fixed -= _log_likelihood(counts - entries.laid_out(earlier.tables if earlier else {}), values)
+    log_likelihood = _log_likelihood(counts, values) + log_fixed
+    return EMRun(
+        values, [log_likelihood + entries.log_prior(values)], log_likelihood, converged=True
+    ), log_fixed
+
+
+def _log_likelihood(counts: Floats, values: Floats) -> float:
+    return float(counts[counts > 0] @ np.log(values[counts > 0]))

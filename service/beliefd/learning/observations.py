@@ -20,6 +20,7 @@ from beliefd.queries.table_cases import read_states
 
 # Kruskal's condition: with fewer separate views of a hidden variable, many tables fit the cases equally well.
 VIEWS_THAT_IDENTIFY = 3
+STORED_ROW = "stored row"
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,25 @@ class Observations:
     variables: list[int]
     states: NDArray[np.int32]  # cases × variables, NONE where a cell is empty
     copies: Floats
-    lines: np.ndarray  # where each case first occurs
+    lines: np.ndarray  # where each case first occurs; negative for a stored row among new ones
     unit: str
 
     def place(self, case: int) -> str:
-        return f"{self.unit} {self.lines[case]:,}"
+        return f"{self.unit if self.lines[case] > 0 else STORED_ROW} {abs(self.lines[case]):,}"
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.states.min() == NONE)
 
 
 def read_observations(network: Network, table: Table, deadline: Deadline) -> Observations:
-    """The columns have the network's own names. An empty one is left out, as if it were not there."""
+    """The columns have the network's own names, and no row has the weight 0.
+
+    A column that is empty, or names no variable, is left out.
+    """
     variables: list[int] = []
     by_variable = np.empty((len(table.names), table.height), np.int32)
-    for position in sorted(network.index.exact[name] for name in table.names):
+    for position in sorted(network.index.exact[name] for name in table.names if name in network.index.exact):
         variable = network.variables[position]
         by_variable[len(variables)], faults = read_states(table, variable.name, Labels(variable), deadline)
         for row, fault in faults.items():
@@ -49,17 +57,33 @@ def read_observations(network: Network, table: Table, deadline: Deadline) -> Obs
     if not variables:
         raise InvalidRequest("Every cell is empty, so there is nothing to learn from.")
     states = by_variable[: len(variables)].T
-    if len(variables) == len(network.variables) and states.min() != NONE:
-        # Complete cases are only counted, which is quicker than finding their repeats.
-        return Observations(variables, states, np.ones(len(states)), table.lines, table.unit)
-    states = np.ascontiguousarray(states)
+    copies = np.ones(len(states)) if table.weights is None else table.weights.astype(np.float64)
+    found = Observations(variables, states, copies, table.lines, table.unit)
+    # Complete cases are only counted, which is quicker than finding their repeats.
+    return (
+        found if len(variables) == len(network.variables) and not found.has_gaps else _without_repeats(found)
+    )
+
+
+def joined(stored: Observations, new: Observations) -> Observations:
+    variables = sorted({*stored.variables, *new.variables})
+    states = np.full((len(stored.states) + len(new.states), len(variables)), NONE, np.int32)
+    for part, own in zip(np.split(states, [len(stored.states)]), (stored, new), strict=True):
+        part[:, np.searchsorted(variables, own.variables)] = own.states
+    copies, lines = np.concatenate([stored.copies, new.copies]), np.concatenate([-stored.lines, new.lines])
+    return _without_repeats(Observations(variables, states, copies, lines, new.unit))
+
+
+def _without_repeats(cases: Observations) -> Observations:
+    states = np.ascontiguousarray(cases.states)
     # With the gaps first in the key, cases that lack the same cells sort together, and so share a plan.
     narrow_states = (states + 1).astype(np.min_scalar_type(int(states.max()) + 1))
     keys = np.hstack([np.packbits(states == NONE, axis=1), narrow_states.view(np.uint8)])
-    _, firsts, copies = np.unique(
-        keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_counts=True
+    _, firsts, groups = np.unique(
+        keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
-    return Observations(variables, states[firsts], copies.astype(np.float64), table.lines[firsts], table.unit)
+    copies = np.bincount(groups, cases.copies).astype(np.float64, copy=False)
+    return Observations(cases.variables, states[firsts], copies, cases.lines[firsts], cases.unit)
 
 
 class Reach:

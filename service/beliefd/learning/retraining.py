@@ -1,6 +1,6 @@
 """A classifier trained again on its stored rows, with other settings or without some rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,6 @@ from beliefd.learning.batch import Trained
 from beliefd.learning.training import train
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
-from beliefd.model.classifier_attributes import NumericAttribute
 from beliefd.model.names import NameIndex
 from beliefd.model.spellings import as_number
 from beliefd.model.variable import Value, Variable, state_key
@@ -28,15 +27,8 @@ def retrain(
 ) -> Trained:
     """Its data set has no chunks to store if the stored ones still hold its rows."""
     rows = stored.table()
-    dropped = np.zeros(rows.height, dtype=bool)
-    for number, pattern in enumerate(drop, start=1):
-        matches = _matching(model, rows, pattern)
-        if not matches.any():
-            which = "'drop'" if len(drop) == 1 else f"entry {number} of 'drop'"
-            raise InvalidRequest(f"No stored row matches {which}, so nothing was changed. Check its values.")
-        dropped |= matches
-    if dropped.all():
-        raise InvalidRequest("Every row matches 'drop', which would leave nothing to learn from.")
+    numeric = {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
+    dropped = dropped_rows(rows, drop, numeric, model.case)
     kept = rows.take(np.flatnonzero(~dropped)) if drop else rows
     trained = train(kept, changes.over(settings_of(model).reopened(), model.columns), limits)
     if trained.table.columns == rows.columns:
@@ -47,29 +39,44 @@ def retrain(
     return replace(trained, warnings=[note, *trained.warnings])
 
 
-def _matching(model: Classifier, rows: Table, pattern: Pattern) -> Flags:
-    index = NameIndex(model.columns)
+def dropped_rows(rows: Table, drop: Sequence[Pattern], numeric: Collection[str], case: str | None) -> Flags:
+    dropped = np.zeros(rows.height, dtype=bool)
+    for number, pattern in enumerate(drop, start=1):
+        matches = _matching(rows, pattern, numeric, case)
+        if not matches.any():
+            which = "'drop'" if len(drop) == 1 else f"entry {number} of 'drop'"
+            raise InvalidRequest(f"No stored row matches {which}, so nothing was changed. Check its values.")
+        dropped |= matches
+    if dropped.all():
+        raise InvalidRequest("Every row matches 'drop', which would leave nothing to learn from.")
+    return dropped
+
+
+def _matching(rows: Table, pattern: Pattern, numeric: Collection[str], case: str | None) -> Flags:
+    index = NameIndex(rows.names)
     matches = np.ones(rows.height, dtype=bool)
     for given, wanted in pattern.items():
         name = column_named(given, index)
-        if isinstance(model.measurements.get(name), NumericAttribute):
-            matches &= _with_number(rows, name, wanted)
-        else:
-            matches &= _with_text(rows, name, wanted, model.case)
+        matches &= (
+            _with_number(rows, name, wanted) if name in numeric else _with_text(rows, name, wanted, case)
+        )
     return matches
 
 
 def _with_number(rows: Table, name: str, wanted: Sequence[Value | None]) -> Flags:
-    numbers, _ = rows.numbers(name)
+    numbers, words = rows.numbers(name)
     texts = [str(value).strip() for value in wanted if value is not None]
     # Long ids can differ and yet be one float, so those are told apart by their digits.
     is_long = np.abs(numbers) >= 2.0**53
     matches = (
         np.isin(numbers, [number for text in texts if (number := as_number(text)) is not None]) & ~is_long
     )
-    if is_long.any():
+    # Among a network's measurements, a cell may also name a state.
+    if is_long.any() or len(words):
         matches |= _with_text(rows, name, texts, None)
-    return matches | (np.isnan(numbers) & (None in wanted))
+    is_missing = np.isnan(numbers)
+    is_missing[words] = False
+    return matches | (is_missing & (None in wanted))
 
 
 def _with_text(rows: Table, name: str, wanted: Sequence[Value | None], case: str | None) -> Flags:

@@ -14,6 +14,7 @@ from beliefd.errors import AmbiguousInput
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import NumericAttribute, TextAttribute
 from beliefd.model.names import listed
+from beliefd.model.network import Network
 from beliefd.model.variable import Variable
 from beliefd.model.words import length_in_words
 
@@ -54,11 +55,14 @@ class _Arrivals:
         return self.is_unusual & other.would_hold(self.cells) & (not are_alike)
 
 
-def check_no_swap(model: Classifier, table: Table) -> None:
+def check_no_swap(model: Classifier | Network, table: Table) -> None:
     if table.height > SAMPLED_ROWS:
         table = table.take(np.linspace(0, table.height - 1, SAMPLED_ROWS).astype(np.intp))
-    learned: list[Seen] = [*model.variables, *model.measurements.values()]
-    for columns, rows in _swaps([_Arrivals(each, table.columns[each.name]) for each in learned], model):
+    learned: list[Seen] = [each for each in model.variables if each.name in table.columns]
+    target = None
+    if isinstance(model, Classifier):
+        learned, target = [*learned, *model.measurements.values()], model.target_name
+    for columns, rows in _swaps([_Arrivals(each, table.columns[each.name]) for each in learned], target):
         names, row = [each.seen.name for each in columns], int(rows.argmax())
         raise AmbiguousInput(
             f"The columns {listed(names)} look swapped: in {table.place(row)} they hold "
@@ -69,7 +73,7 @@ def check_no_swap(model: Classifier, table: Table) -> None:
         )
 
 
-def _swaps(columns: list[_Arrivals], model: Classifier) -> Iterator[tuple[list[_Arrivals], Flags]]:
+def _swaps(columns: list[_Arrivals], target_name: str | None) -> Iterator[tuple[list[_Arrivals], Flags]]:
     """Columns that hold each other's values, and the rows that show it."""
     suspects = [each for each in columns if each.is_unusual.any()]
     suspects = sorted(suspects, key=lambda each: -each.is_unusual.sum())[:MAX_SUSPECTS]
@@ -85,7 +89,7 @@ def _swaps(columns: list[_Arrivals], model: Classifier) -> Iterator[tuple[list[_
         ring = sorted(cycle.args[1][1:], key=columns.index)
         yield ring, np.all([each.is_unusual for each in ring], axis=0)
     # Classes such as 0 and 1 pass for measurements, but measurements do not pass for classes.
-    for target in (each for each in moved if each.seen.name == model.target_name):
+    for target in (each for each in moved if each.seen.name == target_name):
         if len(target.cells.take(np.flatnonzero(target.is_unusual)).distinct[0]) >= MIN_NEW_CLASSES:
             for other in (each for each in columns if not each.states):
                 if _are_most(rows := target.belong_in(other) & target.would_hold(other.cells)):

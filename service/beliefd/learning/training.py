@@ -45,7 +45,7 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
-from beliefd.model.names import NameIndex, listed, quoted
+from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import ROUNDING, Floats, RowChecker
 from beliefd.model.variable import Variable, check_variable_count
 
@@ -139,11 +139,6 @@ def _class_prior(given: str | Mapping[str, float], target: Variable) -> str | di
 
 def with_weights(model: Classifier, stored: DataSet, name: str, limits: Limits) -> Trained:
     """The same model, with a new column of weights in which each of its rows so far counts once."""
-    if NameIndex(model.columns).find(name) is not None:
-        raise InvalidRequest(
-            f"The stored rows were not weighted by their {quoted(name)}. Retrain with weight={name} first, "
-            "or send the new rows' weights under another name."
-        )
     return train(with_weights_in(stored.table(), name), replace(settings_of(model), weight=name), limits)
 
 

@@ -40,6 +40,8 @@ class Node:
     parents: Final[tuple[str, ...]] = ()
     distribution: Final[Distribution | None] = None
     impossible_rows: Final[tuple[int, ...]] = ()
+    # For one with no distribution: a fit may add to its states, or replace the default ones.
+    states_from_data: Final[bool] = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +160,9 @@ class Network:
         variables = [node.variable.describe(node.parents) for node in self.nodes]
         for decision in self.decisions:
             variables[decision]["decision"] = True
+        for described, node in zip(variables, self.nodes, strict=True):
+            if node.states_from_data:
+                described["states_from_data"] = True
         utilities = {"utilities": [each.describe() for each in self.utilities]} if self.utilities else {}
         return {"structure_only": self.structure_only, "variables": variables, **utilities}
 

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
+from beliefd.data.fit_record import FitRecord
 from beliefd.errors import NotFound
 from beliefd.model.kinds import Model
 from beliefd.model.names import NameIndex, listed, quoted
@@ -36,6 +38,20 @@ class Catalog:
         return Version._make(row)
 
     def load(self, version: Version) -> Model:
+        return codecs.decode(version.kind, self._content(version))
+
+    def fit_record(self, version: Version) -> FitRecord | None:
+        """Of a network that keeps its rows. Versions with one digest may differ in this."""
+        return codecs.decode_record(self._content(version)) if version.is_fitted else None
+
+    def fit_fields(self, version: Version) -> dict[str, Any] | None:
+        """As much of that record as describes it."""
+        if not version.is_fitted:
+            return None
+        with self._database.reading() as connection:
+            return fit_fields(connection, version)
+
+    def _content(self, version: Version) -> codecs.Content:
         with self._database.reading() as connection:
             row = connection.execute(
                 select(contents.c.format, contents.c.structure, contents.c.arrays).filter_by(
@@ -44,7 +60,7 @@ class Catalog:
             ).first()
         if row is None:
             raise just_deleted(version)
-        return codecs.decode(version.kind, codecs.Content(*row))
+        return codecs.Content(*row)
 
     def latest_versions(self, after: str, limit: int) -> list[Version]:
         """The latest version of each model, by name."""
@@ -81,6 +97,13 @@ class Catalog:
 
     def check_reachable(self) -> None:
         self._database.lookup(self._latest, {"name": ""})
+
+
+def fit_fields(connection: Connection, version: Version) -> dict[str, Any] | None:
+    structure = connection.scalar(
+        select(contents.c.structure).filter_by(name=version.name, version=version.number)
+    )
+    return None if structure is None else codecs.record_fields(structure)
 
 
 def find(connection: Connection, ref: Ref) -> Version | None:

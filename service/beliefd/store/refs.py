@@ -33,6 +33,11 @@ class Version(NamedTuple):
         return f"{self.name}@{self.number}"
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether it is a network that keeps the rows that it was fitted to."""
+        return self.kind == "network" and self.last_chunks is not None
+
+    @property
     def stamp(self) -> dict[str, Any]:
         """What every answer carries as `model`."""
         return {"name": self.name, "version": self.number, "digest": self.digest}

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from beliefd.data.fit_record import FitRecord
 from beliefd.errors import Conflict, InvalidRequest, NotFound
 from beliefd.model.kinds import Model
 from beliefd.model.names import listed, quoted
 from beliefd.store import chunks, codecs, tables
-from beliefd.store.catalog import Catalog, find, lock, require
+from beliefd.store.catalog import Catalog, find, fit_fields, lock, require
 from beliefd.store.chunks import NewChunk
 from beliefd.store.database import Database
 from beliefd.store.refs import REF, Ref, Version, check_name, now, parse_ref
@@ -35,6 +36,8 @@ class Change(NamedTuple):
     replaces_chunks: bool = False
     warnings: Sequence[str] = ()
     report: Mapping[str, Any] = {}
+    # For a network that keeps its rows.
+    record: FitRecord | None = None
 
 
 Build = Callable[[Version, Model], Change]
@@ -73,7 +76,7 @@ class Versions:
         neither a restart nor an upgrade undoes a later write.
         """
         check_name(name)
-        draft = _Draft(change, *codecs.encode(change.model), follows=None)
+        draft = _Draft(change, *codecs.encode(change.model, change.record), follows=None)
         with self._database.writing() as connection:
             first = self._database.upsert(tables.models).values(name=name, last_version=0)
             connection.execute(first.on_conflict_do_nothing())
@@ -132,7 +135,7 @@ class Versions:
     def _draft(self, base: Version, build: Build) -> _Draft:
         change = build(base, self._catalog.load(base))
         follows = None if change.replaces_chunks else base.last_chunks
-        return _Draft(change, *codecs.encode(change.model), follows)
+        return _Draft(change, *codecs.encode(change.model, change.record), follows)
 
     def delete(self, name: str, number: int | None, safeguards: Safeguards) -> None:
         """Deletes one version or, given no number, all of them."""
@@ -169,9 +172,11 @@ def _note_load(connection: Connection, name: str, file: str, draft: _Draft, late
 
 
 def _save(connection: Connection, name: str, latest: Version | None, draft: _Draft) -> Saved:
-    model, new_chunks, _, warnings, report = draft.change
-    if latest is not None and latest.digest == draft.digest:
+    model, new_chunks, replaces_chunks, warnings, report, record = draft.change
+    if latest is not None and latest.digest == draft.digest and _has_rows_of(connection, latest, draft):
         return Saved(latest, model, False, warnings, report=report)
+    if latest is not None and latest.is_fitted and record is None and not replaces_chunks:
+        warnings = [*warnings, f"The rows that {latest} was fitted to stay with it. This version has none."]
     counter = tables.models.c.last_version
     count_up = update(tables.models).filter_by(name=name).values(last_version=counter + 1)
     number = connection.execute(count_up.returning(counter)).scalar_one()
@@ -180,6 +185,13 @@ def _save(connection: Connection, name: str, latest: Version | None, draft: _Dra
     connection.execute(insert(tables.contents), {"name": name, "version": number, **draft.content._asdict()})
     chunks.add(connection, name, number, draft.follows, new_chunks)
     return Saved(version, model, True, warnings, draft.content.decoded_bytes, report)
+
+
+def _has_rows_of(connection: Connection, latest: Version, draft: _Draft) -> bool:
+    """A network's digest leaves out its rows. An upload that says nothing of them leaves them be."""
+    if draft.change.record is None:
+        return not (latest.is_fitted and draft.change.replaces_chunks)
+    return fit_fields(connection, latest) == codecs.record_fields(draft.content.structure)
 
 
 def _recorded(connection: Connection, saved: Saved, idempotency: Idempotency | None) -> Saved:

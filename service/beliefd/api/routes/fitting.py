@@ -2,18 +2,16 @@
 
 from flask import Response
 
+from beliefd.api import network_rows
 from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import merged, read_body
 from beliefd.api.schemas import fitting as schemas
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import rows_body
-from beliefd.budget import BytesPer, Deadline
-from beliefd.data.model_rows import read_rows
+from beliefd.budget import BytesPer
 from beliefd.data.options import Given
 from beliefd.errors import InvalidRequest
-from beliefd.learning.fitting import FitSettings, fit
-from beliefd.learning.observations import read_observations
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.network import Network
@@ -23,7 +21,6 @@ from beliefd.store.versions import Change
 blueprint = Blueprint("fitting", __name__, description="Tables learned from data.")
 
 REQUEST, QUERY = schemas.FitRequestSchema(), schemas.FitQuerySchema()
-SETTINGS = tuple(schemas.FitSettingsSchema().fields)
 
 
 @blueprint.operation(
@@ -46,7 +43,8 @@ def fit_model(name: str, query: Given) -> Response:
     """Learn a network's tables from rows, as a new version
 
     The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
-    are filled in by EM. What the rows say nothing about keeps its numbers.
+    are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
+    place of any before them; `rows` adds more.
     """
     data, budget = read_body(), services().budget
 
@@ -55,11 +53,9 @@ def fit_model(name: str, query: Given) -> Response:
             raise InvalidRequest(
                 f"{quoted(version)} is of kind {model.kind}, and only a network can be fitted."
             )
-        table = read_rows(body.content, body.format, body.options, model.index.names, model.variables)
-        fitted = fit(model, read_observations(model, table, Deadline(budget.limits)), settings, budget)
-        return Change(fitted.network, warnings=table.warnings + fitted.warnings, report=fitted.report)
+        return network_rows.fitted(version, model, body, given)
 
     with rows_body(data, REQUEST, query, QUERY, budget.limits) as body:
-        settings = FitSettings(**merged({key: query[key] for key in SETTINGS if key in query}, body.fields))
+        given = merged({key: query[key] for key in REQUEST.fields if key in query}, body.fields)
         with queued_if_large(BytesPer.FITTED_FILE_BYTE * len(data)):
             return answer_derived(name, build, query.get("base"))

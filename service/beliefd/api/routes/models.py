@@ -23,6 +23,7 @@ from beliefd.formats.documents.edits import apply_edit
 from beliefd.formats.documents.rows import written_size
 from beliefd.formats.documents.schemas import NetworkEdit
 from beliefd.formats.registry import EXPORTS, write_model
+from beliefd.learning.edited_fits import after_edit
 from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
@@ -125,7 +126,11 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
                 f"GET {name}/export, change that document, and PUT it."
             )
         network, warnings, added, removed = apply_edit(model, edit, service.budget)
-        return Change(network, warnings=assumptions + warnings, report={"added": added, "removed": removed})
+        if record := service.store.catalog.fit_record(version):
+            record, notes = after_edit(record, model, network)
+            warnings += notes
+        report = {"added": added, "removed": removed}
+        return Change(network, warnings=assumptions + warnings, report=report, record=record)
 
     with queued_if_large(BytesPer.FILE_BYTE * len(data)), noting_assumptions() as assumptions:
         document = load_document(data, FileOptions.of(query, service.limits, assumptions))

@@ -1,4 +1,4 @@
-"""A classifier's training rows, and the evaluation of any model."""
+"""A model's training rows, and the evaluation of any model."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 
 from flask import Response
 
+from beliefd.api import network_rows
 from beliefd.api.access import Access
 from beliefd.api.answers import CSV, json_answer, next_page
 from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, request, services
 from beliefd.api.inputs import read_body, wants_csv
+from beliefd.api.network_rows import stored_rows
 from beliefd.api.querying import ref_beside, resolve, resolve_model
 from beliefd.api.schemas import training as schemas
-from beliefd.api.schemas.models import SavedModelSchema
+from beliefd.api.schemas.fitting import FitAnswerSchema, RefitSchema
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import RowsBody, rows_body
 from beliefd.budget import BytesPer
 from beliefd.data.csv.writing import write_data_set
-from beliefd.data.dataset import DataSet
+from beliefd.data.fit_record import FitRecord
 from beliefd.data.json_rows import rows_of_table
 from beliefd.data.json_text import load_document
 from beliefd.data.model_rows import read_rows, rows_to_append
@@ -29,12 +31,13 @@ from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import numeric_columns
 from beliefd.formats.classifier_settings import TrainingOptions, read_settings
-from beliefd.learning import comparison, evaluation, retraining
+from beliefd.learning import comparison, evaluation, retraining, updating
 from beliefd.learning.counts import describe_counts
 from beliefd.learning.training import append, with_case, with_weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
+from beliefd.model.network import Network
 from beliefd.model.variable import Variable
 from beliefd.queries.classify import read_target
 from beliefd.schemas import validated
@@ -69,7 +72,7 @@ class Compared(NamedTuple):
     body=APPEND,
     example={"rows": [{"x": 1, "y": 3, "z": 2, "class": "A"}]},
     other_bodies={"text/csv": TEXT},
-    answer=SavedModelSchema,
+    answer=FitAnswerSchema,
     statuses=(200, 201),
     path_examples=XYZ,
 )
@@ -77,16 +80,19 @@ def append_rows(ref: str, query: Given) -> Response:
     """Append training rows, as a new version
 
     Here `ref` is a plain name. The body is JSON, ARFF or a table: CSV, a workbook, Parquet or JSON Lines.
-    Rows may bring new states and classes, but never change a column's type.
+    Rows may bring new states and classes, but never change a column's type. A fitted network gets the tables
+    of one fit to all of its rows.
     """
     data, limits = read_body(), services().limits
 
     def build(version: Version, base: Model) -> Change:
+        if isinstance(base, Network):
+            return network_rows.appended(version, base, body, query.get("swapped"))
         model = with_case(_as_classifier(version, base, "rows to append to"), body.options.case)
         table, chunks = rows_to_append(body.content, body.format, body.options, model), []
         if body.options.weight is not None and model.weight is None:
             with _queued_for_rows(model):
-                before = with_weights(model, _stored_rows(version, model), body.options.weight, limits)
+                before = with_weights(model, stored_rows(version, model), body.options.weight, limits)
                 model, chunks = before.model, before.data_set.packed()
             table = with_weights_in(table, body.options.weight)
         trained = append(model, table, limits, swapped=query.get("swapped"))
@@ -110,14 +116,20 @@ def append_rows(ref: str, query: Given) -> Response:
 def get_rows(ref: str, query: Given) -> Response:
     """Read a version's training rows, in the order that they were added"""
     version, found = resolve_model(ref)
-    model = _as_classifier(version, found, "rows")
-    stored, start, limit = _stored_rows(version, model), query["offset"], query.get("limit")
+    model: Classifier | FitRecord
+    if isinstance(found, Network):
+        model = network_rows.record_of(version, "rows")
+        numeric = updating.numeric_columns(model)
+    else:
+        model = _as_classifier(version, found, "rows")
+        numeric = numeric_columns(model)
+    stored, start, limit = stored_rows(version, model), query["offset"], query.get("limit")
     if wants_csv(query.get("format")):
         end = min(start + (limit or model.row_count), model.row_count)
         with queued_if_large(BytesPer.STORED_CELL * len(model.columns) * (end - start)):
             text = write_data_set(stored, start, end)
         return Response(text, content_type=CSV, headers={"Model-Version": str(version)})
-    end, numeric = start + min(limit or PAGE_ROWS, PAGE_CELLS // len(model.columns)), numeric_columns(model)
+    end = start + min(limit or PAGE_ROWS, PAGE_CELLS // len(model.columns))
     rows = [row for part in stored.parts(start, end) for row in rows_of_table(part, numeric)]
     # The link names the version, so that an append in between does not move the pages.
     more = next_page(f"/v1/models/{version}/rows", offset=end) if end < model.row_count else None
@@ -136,9 +148,9 @@ def get_counts(ref: str) -> Response:
     "/v1/models/<name>/retrain",
     query=schemas.RetrainQuerySchema,
     headers=WRITE_HEADERS,
-    body=RETRAIN,
+    body={"anyOf": [schemas.RetrainSchema, RefitSchema]},
     example={"m": 2},
-    answer=SavedModelSchema,
+    answer=FitAnswerSchema,
     statuses=(200, 201),
     path_examples=XYZ,
 )
@@ -146,21 +158,25 @@ def retrain(name: str, query: Given) -> Response:
     """Train on the stored rows again, as a new version
 
     A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
+    A fitted network takes the settings of `fit`, and keeps its arcs.
     """
     check_name(name)
     data, limits = read_body(), services().limits
 
     def build(version: Version, base: Model) -> Change:
+        if isinstance(base, Network):
+            refuse_others(query, ("base", "encoding"), "a network")
+            return network_rows.refitted(version, document)
         model = _as_classifier(version, base, "rows to retrain on")
+        body = validated(RETRAIN, document, place="The body")
         changes, drop = read_settings(body, options, model.columns), body.get("drop") or ()
-        trained = retraining.retrain(model, _stored_rows(version, model), changes, drop, limits)
+        trained = retraining.retrain(model, stored_rows(version, model), changes, drop, limits)
         chunks, warnings = trained.data_set.packed(), assumptions + trained.warnings
         return Change(trained.model, chunks, replaces_chunks=bool(chunks), warnings=warnings)
 
     with noting_assumptions() as assumptions:
         options = TrainingOptions.of(query, limits, assumptions)
         document = load_document(data, options) if data.strip() else {}
-        body = validated(RETRAIN, document, place="The body")
         with _queued_for_rows(resolve_model(name)[1]):
             return answer_derived(name, build, query.get("base"))
 
@@ -254,12 +270,12 @@ def _cross_validated(
         )
     folds, seed, budget = fields["folds"], fields.get("seed", 0), services().budget
     with _queued_for_rows(model):
-        rows = _stored_rows(version, model).table()
+        rows = stored_rows(version, model).table()
         if other is None:
             return evaluation.cross_validate(model, rows, folds, seed, budget).report
         rival = _as_classifier(other.version, other.compiled.model, lacks)
         with _queued_for_rows(rival):
-            theirs = (rival, _stored_rows(other.version, rival).table())
+            theirs = (rival, stored_rows(other.version, rival).table())
             report = comparison.on_folds((model, rows), theirs, str(other.version), folds, seed, budget)
         return other.stamped(report)
 
@@ -270,10 +286,6 @@ def _as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
             f"{quoted(version)} is of kind {model.kind}, not naive_bayes, so it has no {lacks}."
         )
     return model
-
-
-def _stored_rows(version: Version, model: Classifier) -> DataSet:
-    return DataSet.of(model, services().store.chunks.of(version))
 
 
 def _queued_for_rows(model: Model) -> AbstractContextManager[None]:

@@ -3,10 +3,15 @@
 from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import SavedModelSchema
-from beliefd.api.schemas.training import BaseQuerySchema, FileQuerySchema
+from beliefd.api.schemas.training import BaseQuerySchema, DropSchema, FileQuerySchema
+from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
-from beliefd.data.options import Choice
+from beliefd.data.options import Choice, Switch, text_option
+from beliefd.formats.classifier_settings import ABOUT
 from beliefd.learning.fitting import PRIORS
+from beliefd.schemas import Flag, Names
+
+KEEP_ROWS = "Whether the version stores the rows, so that more can join them. True by default."
 
 
 def _setting(kind: type[fields.Field], lowest: float, highest: float, description: str) -> fields.Field:
@@ -26,12 +31,24 @@ class FitSettingsSchema(Schema):
     tolerance = _setting(fields.Float, 0, 1e6, "EM stops below this gain for each row. 1e-6 by default.")
 
 
-class FitQuerySchema(FitSettingsSchema, BaseQuerySchema, FileQuerySchema):
+class FitOptionsSchema(FitSettingsSchema):
+    weight = text_option(ABOUT["weight"])
+    case = Choice(CASES, f"{ABOUT['case']} For variables that take their states from the rows.")
+
+
+class FitQuerySchema(FitOptionsSchema, BaseQuerySchema, FileQuerySchema):
     """The settings may also be fields of a JSON body."""
 
+    keep_rows = Switch(KEEP_ROWS)
 
-class FitRequestSchema(FitSettingsSchema):
+
+class FitRequestSchema(FitOptionsSchema):
     rows = rows_field(required=True)
+    keep_rows = Flag(metadata={"description": KEEP_ROWS})
+
+
+class RefitSchema(FitSettingsSchema, DropSchema):
+    relearn = Names(metadata={"description": "Variables whose edited rows are to be learned again."})
 
 
 class UntouchedSchema(Schema):
@@ -46,9 +63,9 @@ class UntouchedSchema(Schema):
 
 
 class FitAnswerSchema(SavedModelSchema):
-    """The report is left out of a replay whose Idempotency-Key was stored by release 0.1.0."""
+    """The report is for a network. A replay whose Idempotency-Key was stored by release 0.1.0 lacks it."""
 
-    rows = fields.Integer()
+    rows = fields.Float(metadata={"description": "All that the tables were fitted to, by weight."})
     method = fields.String(validate=validate.OneOf(("counting", "em")))
     log_likelihood = fields.Float(
         metadata={"description": "Of the rows under the new tables; a natural log."}

@@ -62,6 +62,7 @@ class VariableSummarySchema(TimedSchema):
     role = fields.String()
     cost = fields.Float()
     decision = fields.Boolean()
+    states_from_data = fields.Boolean(metadata={"description": "Whether a fit may replace its states."})
 
 
 class UtilitySummarySchema(TimedSchema):
@@ -73,6 +74,20 @@ class UtilitySummarySchema(TimedSchema):
     position = fields.List(fields.Float())
 
 
+class FitSummarySchema(Schema):
+    rows = fields.Integer(required=True, metadata={"description": "How many are stored."})
+    columns = fields.List(fields.String(), required=True)
+    settings = fields.Dict(required=True, metadata={"description": "Those that were given."})
+    weight = fields.String()
+    case = fields.String()
+    structure = fields.Dict(metadata={"description": "The options of the search that found its arcs."})
+    edited = fields.Dict(
+        values=fields.Integer(),
+        required=True,
+        metadata={"description": "By variable, how many rows of its table were edited, and are not learned."},
+    )
+
+
 class ModelSummarySchema(VersionSchema):
     title = fields.String()
     description = fields.String()
@@ -80,6 +95,7 @@ class ModelSummarySchema(VersionSchema):
     slices = fields.Integer(metadata={"description": "Only a temporal network has these."})
     target = fields.String(metadata={"description": "What a classifier predicts."})
     weight = fields.String(metadata={"description": "The column of the stored rows' weights."})
+    fit = fields.Nested(FitSummarySchema, metadata={"description": "For a network that keeps its rows."})
     class_prior = fields.Raw(metadata={"description": "If one was set.", "type": ["object", "string"]})
     parameters = fields.Integer(required=True, metadata={"description": "How many numbers are free."})
     log10_joint_size = fields.Float(required=True)

@@ -105,7 +105,7 @@ class Patterns(fields.Raw):
         return pattern
 
 
-class RetrainSchema(SettingsDocument):
+class DropSchema(Schema):
     drop = Patterns(
         allow_none=True,
         metadata=about(
@@ -114,6 +114,10 @@ class RetrainSchema(SettingsDocument):
             type=["object", "array"],
         ),
     )
+
+
+class RetrainSchema(SettingsDocument, DropSchema):
+    pass
 
 
 class EvaluateQuerySchema(WeightSchema, TotalsSchema, FileQuerySchema):

@@ -239,7 +239,9 @@ class _Editor:
             members |= document.distribution_members(self.base, old)
         elif old and entry.get("rows") is not None and self._has_rows_to_keep(old, entry):
             return self._with_rows(old, variable, entry["rows"])
-        return document.read_node(variable, members, self.index, self.cells, self.normalize)
+        node = document.read_node(variable, members, self.index, self.cells, self.normalize)
+        keeps_states = old and not old.states_from_data and "states" not in entry
+        return node if keeps_states else document.marked_if_open(node, entry)
 
     def _has_rows_to_keep(self, old: Node, entry: Members) -> bool:
         has_rows = not isinstance(old.distribution, Decision | None)
@@ -340,4 +342,4 @@ def _unchecked(node: Node, variable: Variable) -> Node:
     elif blank and isinstance(distribution, Deterministic):
         distribution = Deterministic(distribution.outcomes.copy())
         distribution.outcomes[blank] = NO_OUTCOME
-    return Node(variable, node.parents, distribution)
+    return Node(variable, node.parents, distribution, states_from_data=node.states_from_data)

@@ -1,6 +1,7 @@
 """The variables and utilities of a network's JSON document. `temporal` reads and writes the whole."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, assert_never, get_args
 
 import numpy as np
@@ -80,6 +81,14 @@ def read_node(
         case _:
             assert_never(field)
     return Node(variable, tuple([parent.name for parent in parents]), distribution)
+
+
+def marked_if_open(node: Node, members: Members) -> Node:
+    """A variable with neither states nor numbers takes its states from the rows that it is fitted to."""
+    is_open = (
+        node.distribution is None and members.get("states") is None and not node.variable.declares_numbers
+    )
+    return replace(node, states_from_data=True) if is_open else node
 
 
 def read_utility(members: Members, index: VariableIndex) -> Utility:
@@ -185,6 +194,8 @@ def _utility_members(network: Network, utility: Utility, labelled: bool) -> Memb
 
 def _node_members(network: Network, node: Node, labelled: bool) -> Members:
     members = variable_members(node.variable)
+    if node.states_from_data:
+        del members["states"]
     if node.parents:
         members["parents"] = node.parents
     return members | distribution_members(network, node, labelled)

@@ -42,6 +42,7 @@ def read(document: Members, options: ModelOptions) -> Upload:
     entries = [*document["variables"], *(document.get("utilities") or ())]
     nodes, utilities = ordinary.read_parts(document, variables, options.limits, settings["normalize"])
     if not mentions_time(document, entries):
+        nodes = list(map(ordinary.marked_if_open, nodes, document["variables"]))
         return Upload(*ordinary.checked(nodes, utilities, options.limits, **settings))
     times = {entry["name"]: entry["time"] for entry in entries if entry.get("time")}
     reader = TransitionReader(variables, times, options.limits, settings["normalize"])

@@ -11,18 +11,19 @@ import hashlib
 import math
 from collections.abc import Iterator
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from beliefd.budget import BytesPer
+from beliefd.data.fit_record import FitRecord
 from beliefd.errors import Unavailable
 from beliefd.model.classifier import Classifier
 from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
 from beliefd.model.network import Network
-from beliefd.store.codecs import classifier, joint, network
+from beliefd.store.codecs import classifier, fit_record, joint, network
 from beliefd.store.codecs.variable import Arrays
 
 FORMAT = 2
@@ -43,14 +44,19 @@ class Content(NamedTuple):
         return len(self.arrays) + BytesPer.STORED_JSON_BYTE * len(self.structure)
 
 
-def encode(model: Model) -> tuple[Content, str]:
-    """The content, and the digest of what it means."""
+def encode(model: Model, record: FitRecord | None = None) -> tuple[Content, str]:
+    """The content, and the digest of what the model means. A record goes after the model."""
     structure, arrays = CODECS[model.kind].encode(model)
-    layout = [[name, array.dtype.newbyteorder("<").str, array.shape] for name, array in arrays.items()]
-    stored = orjson.dumps({"model": structure, "arrays": layout})
+    stored = orjson.dumps({"model": structure, "arrays": _layout(arrays)})
     content = Content(FORMAT, stored, b"".join(_buffers(arrays)))
     digest = hashlib.sha256(orjson.dumps([model.kind, orjson.Fragment(stored)]))
     digest.update(content.arrays)
+    if record is not None:
+        structure, arrays = fit_record.encode(record)
+        own = orjson.dumps(structure | {"arrays": _layout(arrays), "offset": len(content.arrays)})
+        content = Content(
+            FORMAT, stored[:-1] + b',"fit":' + own + b"}", b"".join([content.arrays, *_buffers(arrays)])
+        )
     return content, digest.hexdigest()
 
 
@@ -58,11 +64,29 @@ def decode(kind: str, content: Content) -> Model:
     if content.format > FORMAT or kind not in CODECS:
         raise Unavailable("This version was stored by a newer release of beliefd. Upgrade this replica.")
     stored = orjson.loads(content.structure)
-    arrays, offset = {}, 0
-    for name, dtype, shape in stored["arrays"]:
-        arrays[name] = array = np.frombuffer(content.arrays, dtype, math.prod(shape), offset).reshape(shape)
+    return CODECS[kind].decode(stored["model"], _arrays(stored["arrays"], content.arrays, 0))
+
+
+def decode_record(content: Content) -> FitRecord | None:
+    stored = orjson.loads(content.structure).get("fit")
+    return stored and fit_record.decode(stored, _arrays(stored["arrays"], content.arrays, stored["offset"]))
+
+
+def record_fields(structure: bytes) -> dict[str, Any] | None:
+    """From a content's `structure`: what tells its fit from another."""
+    return orjson.loads(structure).get("fit", {}).get("fields")
+
+
+def _layout(arrays: Arrays) -> list[Any]:
+    return [[name, array.dtype.newbyteorder("<").str, array.shape] for name, array in arrays.items()]
+
+
+def _arrays(layout: list[Any], data: bytes, offset: int) -> Arrays:
+    arrays = {}
+    for name, dtype, shape in layout:
+        arrays[name] = array = np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
         offset += array.nbytes + -array.nbytes % ALIGNMENT
-    return CODECS[kind].decode(stored["model"], arrays)
+    return arrays
 
 
 def _buffers(arrays: Arrays) -> Iterator[bytes | memoryview]:

@@ -44,6 +44,8 @@ def encode(network: Network | TemporalNetwork) -> tuple[Structure, Arrays]:
                 assert_never(node.distribution)
         if node.impossible_rows:
             stored["impossible_rows"] = node.impossible_rows
+        if node.states_from_data:
+            stored["states_from_data"] = True
         nodes.append(stored)
     structure: Structure = {"title": network.title, "description": network.description, "nodes": nodes}
     if network.utilities:
@@ -77,7 +79,8 @@ def decode(structure: Structure, arrays: Arrays) -> Network | TemporalNetwork:
                 effects = tuple(numbers.take(size, states) for size in sizes)
                 distribution = NoisyMax(leak, effects, stored["absent"])
         impossible_rows = tuple(stored.get("impossible_rows", ()))
-        nodes.append(Node(variable, tuple(parent.name for parent in parents), distribution, impossible_rows))
+        names = tuple(parent.name for parent in parents)
+        nodes.append(Node(variable, names, distribution, impossible_rows, "states_from_data" in stored))
     utilities = tuple(
         _decode_utility(stored, variables, numbers) for stored in structure.get("utilities", ())
     )

@@ -1,0 +1,100 @@
+"""The changes that `fit`, `rows` and `retrain` make to a network and the rows that it keeps."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from beliefd.api.context import services
+from beliefd.api.schemas.fitting import FitSettingsSchema, RefitSchema
+from beliefd.api.uploads import RowsBody
+from beliefd.data.dataset import DataSet, Learned
+from beliefd.data.fit_record import FitRecord
+from beliefd.data.model_rows import check_weights_to_append, read_rows
+from beliefd.data.options import Given, possible_names
+from beliefd.errors import Conflict, InvalidRequest
+from beliefd.learning.edited_fits import relearning
+from beliefd.learning.updating import add_rows, first_fit, refit
+from beliefd.model.distributions import CPT
+from beliefd.model.names import listed, quoted
+from beliefd.model.network import Network
+from beliefd.schemas import validated
+from beliefd.store.refs import Version
+from beliefd.store.versions import Change
+
+SETTINGS = tuple(FitSettingsSchema().fields)
+REFIT = RefitSchema()
+
+
+def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> Change:
+    """From its tables as they are, and to these rows alone."""
+    options, shared = body.options, services()
+    table = read_rows(body.content, body.format, options, network.index.names, network.variables)
+    record = FitRecord(
+        network,
+        _settings_in(given),
+        weight=options.weight,
+        ignored=tuple(dict.fromkeys(possible_names(options.ignore))),
+        case=given.get("case"),
+    )
+    change = Change(*first_fit(record, table, shared.budget))
+    before, notes = shared.store.catalog.fit_fields(version), []
+    if before and change.record and before["fingerprint"] != change.record.fingerprint.hex():
+        notes.append(
+            f"This fit leaves out the {before['row_count']:,} rows that {version} was fitted to. To add to "
+            f"those, POST to {version.name}/rows?base={version.number} instead."
+        )
+    if before and before["edited"]:
+        notes.append(f"The edited tables of {listed(list(before['edited']))} were fitted like the others.")
+    change = change._replace(warnings=[*change.warnings, *notes])
+    return change if given.get("keep_rows", True) else change._replace(chunks=(), record=None)
+
+
+def appended(version: Version, network: Network, body: RowsBody, swapped: str | None) -> Change:
+    options, shared = body.options, services()
+    if not version.is_fitted and not any(isinstance(node.distribution, CPT) for node in network.nodes):
+        return fitted(version, network, body, {"case": options.case})  # it has no numbers to lose
+    record = record_of(version, "rows to add to")
+    if options.case and record.case not in (None, options.case):
+        raise Conflict(f"The network was fitted with case={record.case}. To change that, fit it anew.")
+    unread = [name for name in record.columns if name not in network.index.exact]
+    names = [*network.index.names, *unread]
+    table = read_rows(
+        body.content,
+        body.format,
+        options,
+        names,
+        network.variables,
+        None,
+        unread,
+        record.weight,
+        record.ignored,
+    )
+    check_weights_to_append(table, options.weight, record)
+    stored = partial(stored_rows, version, record)
+    record = replace(record, weight=record.weight or options.weight, case=record.case or options.case)
+    return Change(*add_rows(record, stored, table, shared.budget, swapped=swapped))
+
+
+def refitted(version: Version, document: dict[str, Any]) -> Change:
+    record, shared = record_of(version, "rows to retrain on"), services()
+    body = validated(REFIT, document, place="The body")
+    record = relearning(record, body.get("relearn", ()))
+    record = replace(record, settings={**record.settings, **_settings_in(body)})
+    return Change(*refit(record, stored_rows(version, record), body.get("drop") or (), shared.budget))
+
+
+def record_of(version: Version, lacks: str) -> FitRecord:
+    if (record := services().store.catalog.fit_record(version)) is None:
+        raise InvalidRequest(
+            f"{quoted(version)} is a network that keeps no rows, so it has no {lacks}. POST rows to "
+            f"{version.name}/fit first. There, prior=current&strength=1000 counts its tables as 1,000 rows."
+        )
+    return record
+
+
+def stored_rows(version: Version, model: Learned) -> DataSet:
+    return DataSet.of(model, services().store.chunks.of(version))
+
+
+def _settings_in(given: Given) -> dict[str, Any]:
+    return {key: given[key] for key in SETTINGS if key in given}
