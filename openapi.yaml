@@ -1384,12 +1384,48 @@ paths:
             text/plain:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
             application/xml:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{name}/versions:
@@ -1597,6 +1633,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/probability:
@@ -1750,6 +1798,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/classify:
@@ -1906,6 +1966,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/joint:
@@ -2065,6 +2137,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/next-observation:
@@ -2259,6 +2343,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/value-of-information:
@@ -2609,6 +2705,18 @@ paths:
             text/csv:
               schema:
                 type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/counts:
@@ -2961,6 +3069,76 @@ components:
         detail:
           type: string
           description: The cause, the place and the way out.
+        variable:
+          type: string
+          description: The variable or column at fault.
+        near_matches:
+          type: array
+          description: '`unknown_variable`, `unknown_state`: what may have been meant.'
+          items:
+            type: string
+        conflict:
+          type: array
+          description: '`impossible_evidence`: the variables whose findings clash.'
+          items:
+            type: string
+        estimate:
+          type: object
+          description: '`too_complex`: what the work would take, such as `memory_bytes`.'
+          additionalProperties: {}
+        budget:
+          type: object
+          description: '`too_complex`: what it may take.'
+          additionalProperties: {}
+        remedies:
+          type: array
+          description: Sets of options, any one of which settles the doubt.
+          items:
+            type: object
+            additionalProperties: {}
+        problems:
+          type: array
+          description: Everything that a training set needs settled, each with its `remedies`.
+          items:
+            type: object
+            additionalProperties: {}
+        readings:
+          type: array
+          description: '`ambiguous_input`: the requests that an `event` could stand for.'
+          items:
+            type: object
+            additionalProperties: {}
+        sheets:
+          type: array
+          description: The sheets of a workbook.
+          items:
+            type: string
+        line:
+          type: integer
+          description: The place in a file.
+        column:
+          type: integer
+          description: The place in a proposition.
+        dependents:
+          type: array
+          description: '`invalid_model`: the variables that an edit would break.'
+          items:
+            type: string
+        aliases:
+          type: array
+          description: '`conflict`: those in the way of a delete.'
+          items:
+            type: string
+        version:
+          type:
+          - integer
+          - 'null'
+          description: '`precondition_failed`: the version that is there.'
+        allowed:
+          type: array
+          description: '`method_not_allowed`: the methods of this path.'
+          items:
+            type: string
       required:
       - code
       - detail
@@ -5275,9 +5453,8 @@ components:
       type: object
       properties:
         error:
-          type: object
           description: The problem with this case, in place of its answer.
-          additionalProperties: {}
+          $ref: '#/components/schemas/Problem'
         warnings:
           type: array
           description: What was left out or adjusted.
@@ -5574,9 +5751,8 @@ components:
       type: object
       properties:
         error:
-          type: object
           description: The problem with this case, in place of its answer.
-          additionalProperties: {}
+          $ref: '#/components/schemas/Problem'
         warnings:
           type: array
           description: What was left out or adjusted.
@@ -5761,9 +5937,8 @@ components:
       type: object
       properties:
         error:
-          type: object
           description: The problem with this case, in place of its answer.
-          additionalProperties: {}
+          $ref: '#/components/schemas/Problem'
         warnings:
           type: array
           description: What was left out or adjusted.
@@ -6500,9 +6675,8 @@ components:
       type: object
       properties:
         error:
-          type: object
           description: The problem with this case, in place of its answer.
-          additionalProperties: {}
+          $ref: '#/components/schemas/Problem'
         warnings:
           type: array
           description: What was left out or adjusted.

@@ -1,4 +1,7 @@
-"""beliefd: exact reasoning under uncertainty, over HTTP."""
+"""beliefd: exact reasoning under uncertainty, over HTTP.
+
+PYTEST_DONT_REWRITE, or pytest warns when a program has imported us before it loads our plugin.
+"""
 
 from typing import TYPE_CHECKING, Any
 

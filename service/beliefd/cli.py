@@ -30,7 +30,7 @@ def _flag(name: str) -> Callable[[Command], Command]:
     return click.option(
         f"--{flag}/--no-{flag}" if isinstance(field.load_default, bool) else f"--{flag}",
         envvar=variable_of(name),
-        default=field.load_default,
+        default=None if field.load_default == () else field.load_default,
         help=field.metadata["help"],
         show_default=True,
         show_envvar=True,

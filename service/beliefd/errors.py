@@ -48,6 +48,10 @@ class NotFound(Problem):
     code, status, title = "not_found", 404, "Not found"
 
 
+class MethodNotAllowed(Problem):
+    code, status, title = "method_not_allowed", 405, "Method not allowed"
+
+
 class Conflict(Problem):
     code, status, title = "conflict", 409, "Conflict"
 

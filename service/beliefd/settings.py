@@ -3,6 +3,8 @@
 import dataclasses
 import ipaddress
 import os
+import re
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,12 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 from beliefd.limits import MEBIBYTE, Limits
+
+ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+])(:[0-9]{1,5})?/?")
+USUAL_PORTS = {"http": ":80", "https": ":443"}
+PATH_PREFIX = re.compile(r"(/(?!\.\.?(/|$))[A-Za-z0-9._~-]+)*")
+# Under one of these, a path could be read with the prefix or without it.
+OWN_PATHS = re.compile(r"/v[12]|/(v[12]/(models|health)|docs|explorer|healthz|readyz|metrics)(/.*)?")
 
 
 class SetupError(ValueError):
@@ -22,19 +30,53 @@ class Count(fields.Integer):
         return super()._deserialize(str(value), *arguments, **options)
 
 
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+
+
 class Several(fields.Field):
     """A list, or one value, or a text with `separator` between its values."""
 
     def __init__(self, separator: str, **options: Any) -> None:
         super().__init__(**options)
-        self._separator = separator
+        self.separator = separator
 
     def _deserialize(self, value: Any, *_arguments: Any, **_options: Any) -> tuple[str, ...]:
-        values = value.split(self._separator) if isinstance(value, str) else value
-        values = values if isinstance(values, list | tuple | set | frozenset) else [values]
+        values = value.split(self.separator) if isinstance(value, str) else _listed(value)
         if not all(isinstance(each, str | Path) for each in values):
             raise ValidationError("Must be a string, or a list of them.")
         return tuple(filter(None, (str(each).strip() for each in values)))
+
+
+class Origins(Several):
+    """Each as a browser spells it."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> tuple[str, ...]:
+        return tuple(map(self._origin, super()._deserialize(value, *arguments, **options)))
+
+    def _origin(self, text: str) -> str:
+        if text == "*":
+            return text
+        if not (match := ORIGIN.fullmatch(text.lower())):
+            raise ValidationError(
+                f"{text!r} is not an origin. Write each in full and with no path, as in "
+                "https://app.example or http://localhost:5173."
+            )
+        scheme, host, port = match.groups("")
+        return f"{scheme}://{host}{'' if port == USUAL_PORTS.get(scheme) else port}"
+
+
+class PathPrefix(fields.String):
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
+        text = super()._deserialize(value, *arguments, **options)
+        prefix = f"/{text.strip().strip('/')}".rstrip("/")
+        if not PATH_PREFIX.fullmatch(prefix):
+            raise ValidationError(
+                "Must be a path such as /beliefs, of letters, digits, '.', '_', '~' and '-'."
+            )
+        if OWN_PATHS.fullmatch(prefix):
+            raise ValidationError(f"beliefd has routes of its own at {prefix}. Choose another.")
+        return prefix
 
 
 def _are_folders(paths: tuple[str, ...]) -> None:
@@ -66,6 +108,8 @@ class Settings:
     )
     write_keys: tuple[str, ...] = _setting((), "Keys that may do anything.", Several(","), secret=True)
     read_keys: tuple[str, ...] = _setting((), "Keys that may read and query.", Several(","), secret=True)
+    cors_origins: tuple[str, ...] = _setting((), "Origins whose pages may call the API.", Origins(","))
+    path_prefix: str = _setting("", "The path under which a proxy serves it.", PathPrefix())
     load: tuple[str, ...] = _setting(
         (), "Store the model files in this folder at start.", Several(os.pathsep, validate=_are_folders)
     )
@@ -107,10 +151,25 @@ def variable_of(name: str) -> str:
     return f"BELIEFD_{name.upper()}"
 
 
-def load_settings(**given: Any) -> Settings:
-    """What is given, over the environment, over the defaults. None, like an empty variable, gives nothing."""
+def _check_names(given: Mapping[str, Any]) -> None:
     if unknown := sorted(given.keys() - SETTINGS.keys()):
         raise SetupError(f"There is no setting {', '.join(unknown)}. The settings are {', '.join(SETTINGS)}.")
+
+
+def as_variables(given: Mapping[str, Any]) -> dict[str, str]:
+    """The environment that gives another process these settings."""
+    _check_names(given)
+    variables = {}
+    for name, value in given.items():
+        if isinstance(field := SETTINGS[name], Several):
+            value = field.separator.join(map(str, _listed(value)))
+        variables[variable_of(name)] = str(value)
+    return variables
+
+
+def load_settings(**given: Any) -> Settings:
+    """What is given, over the environment, over the defaults. None, like an empty variable, gives nothing."""
+    _check_names(given)
     values = {name: text for name in SETTINGS if (text := os.environ.get(variable_of(name)))}
     values |= {name: value for name, value in given.items() if value is not None}
     try:
@@ -121,7 +180,13 @@ def load_settings(**given: Any) -> Settings:
             " ".join(f"The setting {name} ({variable_of(name)}): {' '.join(why)}" for name, why in faults)
         ) from None
     limits = Limits(**{name: loaded.pop(f"max_{name}") for name in LIMIT_HELP})
-    return Settings(**loaded, limits=limits)
+    settings = Settings(**loaded, limits=limits)
+    if "*" in settings.cors_origins and not settings.keys:
+        raise SetupError(
+            "With no keys, BELIEFD_CORS_ORIGINS=* would let any web page read and delete every model. "
+            "Name the origins, or set BELIEFD_WRITE_KEYS."
+        )
+    return settings
 
 
 @lru_cache(maxsize=64)

@@ -64,6 +64,14 @@ def test_arguments_win_over_variables_and_variables_over_defaults(create, monkey
         ({"examples": "perhaps"}, "examples"),
         ({"write_keys": [b"secret-bytes"]}, "write_keys"),
         ({"load": "no-such-folder"}, "no-such-folder is not a folder"),
+        ({"cors_origins": "app.example"}, "'app.example' is not an origin"),
+        ({"cors_origins": ["https://app.example/page"]}, "BELIEFD_CORS_ORIGINS"),
+        ({"cors_origins": "https://*.example"}, "not an origin"),
+        ({"cors_origins": "null"}, "not an origin"),
+        ({"cors_origins": "*"}, "any web page"),
+        ({"path_prefix": "https://app.example/x"}, "BELIEFD_PATH_PREFIX"),
+        ({"path_prefix": "/a/../b"}, "Must be a path"),
+        ({"path_prefix": "/v1/"}, "routes of its own"),
         ({"database": "mysql://me:secret-word@host/db"}, "must be sqlite"),
     ],
 )
@@ -144,6 +152,32 @@ def test_flask_cors_answers_preflights_without_a_key_and_marks_refusals_too(crea
     ]
     assert [answer.status_code for answer in answers] == [204, 201, 401]
     assert {answer.headers["Access-Control-Allow-Origin"] for answer in answers} == {PREFLIGHT["Origin"]}
+
+
+@pytest.mark.parametrize(
+    ("listed", "origin", "is_allowed"),
+    [
+        ("HTTPS://App.Example:443/", "https://app.example", True),
+        ("http://[::1]:5173", "http://[::1]:5173", True),
+        ("*", "https://any.example", True),
+        ("https://app.example", "https://app.example.org", False),
+        ("https://app.example", "https://appxexample", False),
+        ("https://app.example", "http://app.example", False),
+        ("https://app.example", "https://app.example:8443", False),
+    ],
+)
+def test_an_origin_is_matched_whole(create, listed, origin, is_allowed):
+    client = create(cors_origins=listed, **KEYS).test_client()
+    answer = client.options(URL, headers=PREFLIGHT | {"Origin": origin})
+    assert answer.headers.get("Access-Control-Allow-Origin") == (origin if is_allowed else None)
+
+
+def test_a_listed_origin_opens_nothing_to_other_machines(create):
+    client, origin = create(cors_origins=PREFLIGHT["Origin"]).test_client(), {"Origin": PREFLIGHT["Origin"]}
+    assert client.get("/v1/models", headers=origin).status_code == 200
+    assert (
+        client.get("/v1/models", headers=origin, environ_base={"REMOTE_ADDR": "192.0.2.1"}).status_code == 403
+    )
 
 
 def test_opentelemetry_records_spans_and_faults(create):

@@ -80,6 +80,11 @@ def test_each_example_works_and_is_answered_as_described(client, name):
     assert not answer.is_json or conforms(answer.json, described[answer.mimetype]["schema"])
 
 
+def test_a_text_beside_json_is_still_described_as_any_text():
+    schema = OPERATIONS["query_posterior"][2]["responses"]["200"]["content"]["text/csv"]["schema"]
+    assert schema["type"] == "string" and conforms("a,b\n1,2\n", schema)
+
+
 CLIENT_PROGRAM = """
 import sys
 from generated import Client

@@ -45,11 +45,13 @@ class Authorizer:
         # Hashes are of one length, so comparing them gives away not even a key's length.
         self._keys = [(_hashed(key.encode()), Access.READ) for key in settings.read_keys]
         self._keys += [(_hashed(key.encode()), Access.WRITE) for key in settings.write_keys]
+        self._origins = settings.cors_origins
 
     def check(self, environ: dict[str, Any], needed: Access) -> None:
         if not self._keys:
             _check_local(environ)
-            _check_same_site(environ, needed)
+            if not (self._origins and environ.get("HTTP_ORIGIN") in self._origins):
+                _check_same_site(environ, needed)
         elif needed is not Access.OPEN and self._granted(environ) < needed:
             raise Forbidden("This key may read and query, but not write. Use a write key.")
 
@@ -99,7 +101,7 @@ def _check_same_site(environ: dict[str, Any], needed: Access) -> None:
             return
         raise Forbidden(
             "With no keys set, requests from other sites' pages are refused. "
-            "Set BELIEFD_WRITE_KEYS and send a key."
+            "List the page's origin in BELIEFD_CORS_ORIGINS."
         )
 
 

@@ -61,7 +61,7 @@ def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
 
 
 def link(path: str) -> str:
-    """Under any prefix that a host program has mounted the app at."""
+    """Under any prefix that is set, or that a host program has mounted the app at."""
     return quote(request.script_root) + path
 
 

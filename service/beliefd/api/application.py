@@ -13,6 +13,7 @@ from beliefd.api.access import Access, Authorizer, access_for, is_preflight
 from beliefd.api.answers import no_content
 from beliefd.api.blueprint import Blueprint
 from beliefd.api.context import Request, Services, real_request, request
+from beliefd.api.fronting import allow_origins, under_prefix
 from beliefd.api.problems import as_problem, problem_answer, problem_headers
 from beliefd.errors import Problem
 from beliefd.logs import hiding
@@ -41,6 +42,10 @@ class Application(Flask):
         # Flask wraps any other exception in an HTTPException, once it has told its extensions.
         self.register_error_handler(Problem, self._refuse)
         self.register_error_handler(HTTPException, self._refuse)
+        if origins := services.settings.cors_origins:
+            allow_origins(self, origins)
+        if prefix := services.settings.path_prefix:
+            self.wsgi_app = under_prefix(self.wsgi_app, prefix)  # type: ignore[method-assign,assignment]
 
     def make_default_options_response(self) -> Response:
         return no_content({"Allow": ", ".join(sorted(super().make_default_options_response().allow))})
@@ -62,7 +67,8 @@ class Application(Flask):
             return None
         self._authorizer.check_preflight(environ)
         # Flask answers it, or a decorator such as flask-cors's. A view itself must not run without a key.
-        is_answered = getattr(rule, "provide_automatic_options", True)
+        # An unknown path's is answered too, so that the page gets to see the 404.
+        is_answered = getattr(rule, "provide_automatic_options", False)
         if is_answered or "OPTIONS" in getattr(view, "required_methods", ()):
             return None
         return self.make_default_options_response()

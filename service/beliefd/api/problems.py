@@ -5,16 +5,12 @@ from flask import Response
 from werkzeug import exceptions
 
 from beliefd import errors
-from beliefd.api.answers import JSON_OPTIONS
+from beliefd.api.answers import JSON_OPTIONS, link
 from beliefd.api.context import request
 from beliefd.model.names import quoted
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_SECONDS = 1
-
-
-class MethodNotAllowed(errors.Problem):
-    code, status, title = "method_not_allowed", 405, "Method not allowed"
 
 
 def problem_answer(problem: errors.Problem) -> Response:
@@ -29,7 +25,7 @@ def problem_headers(error: Exception, problem: errors.Problem) -> dict[str, str]
             return {"Retry-After": str(RETRY_AFTER_SECONDS)}
         case errors.Unauthorized():
             return {"WWW-Authenticate": "Bearer"}
-        case MethodNotAllowed():
+        case errors.MethodNotAllowed():
             return {"Allow": ", ".join(problem.extra["allowed"])}
     headers = error.get_headers() if isinstance(error, exceptions.HTTPException) else []
     return {name: value for name, value in headers if name != "Content-Type"}
@@ -40,10 +36,12 @@ def as_problem(error: errors.Problem | exceptions.HTTPException) -> errors.Probl
         case errors.Problem():
             return error
         case exceptions.NotFound() if error.description == exceptions.NotFound.description:
-            return errors.NotFound(f"There is nothing at {quoted(request.path)}. /docs lists the routes.")
+            return errors.NotFound(
+                f"There is nothing at {quoted(request.path)}. {link('/docs')} lists the routes."
+            )
         case exceptions.MethodNotAllowed():
             allowed = sorted(error.valid_methods or ())
-            return MethodNotAllowed(
+            return errors.MethodNotAllowed(
                 f"{quoted(request.path)} takes {', '.join(allowed)}, not {quoted(request.method)}.",
                 allowed=allowed,
             )

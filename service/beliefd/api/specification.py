@@ -7,11 +7,12 @@ import orjson
 import yaml
 from flask import Flask
 from flask_smorest import Api
-from marshmallow import INCLUDE, Schema, fields
 
+from beliefd.api.answers import JSON
+from beliefd.api.blueprint import TEXT
 from beliefd.api.problems import PROBLEM_JSON
 from beliefd.api.routes import BLUEPRINTS
-from beliefd.errors import Problem
+from beliefd.api.schemas.problems import ProblemSchema
 from beliefd.resources import SPECIFICATION
 from beliefd.store.refs import ALIAS
 
@@ -33,20 +34,6 @@ PATH_PARAMETERS = {
     "name": ("A model's name.", f"^{NAME}$", "burglary"),
     "alias": ("A name for one of a model's versions.", f"^{ALIAS.pattern}$", "production"),
 }
-
-
-class ProblemSchema(Schema):
-    """A refusal (RFC 9457). Some codes add members, such as `near_matches` or `conflict`."""
-
-    class Meta:
-        unknown = INCLUDE
-
-    title = fields.String(required=True)
-    status = fields.Integer(required=True)
-    code = fields.String(
-        required=True, metadata={"enum": sorted({kind.code for kind in Problem.__subclasses__()})}
-    )
-    detail = fields.String(required=True, metadata={"description": "The cause, the place and the way out."})
 
 
 class _Api(Api):
@@ -102,8 +89,24 @@ def _operations(path: str, item: dict[str, Any]) -> dict[str, Any]:
         if parameters := in_path + operation.pop("parameters"):
             operation["parameters"] = parameters
         operation["responses"] = responses = operation.pop("responses")
+        for response in responses.values():
+            _keep_json_typed(response.get("content", {}))
         responses.setdefault("default", {"$ref": "#/components/responses/Refused"})
     return operations
+
+
+def _keep_json_typed(content: dict[str, Any]) -> None:
+    """openapi-fetch types an answer as the union of its media types, where `string` hides JSON's fields.
+
+    So a text beside JSON gets two conditions that no object could meet. JSON Schema does not apply them to a
+    string, while TypeScript reduces them to `never`, which drops out of the union.
+    """
+    for media_type in content.keys() - {JSON} if JSON in content else ():
+        if content[media_type]["schema"] == TEXT:
+            clash = [
+                {"required": ["text"], "properties": {"text": {"const": each}}} for each in (True, False)
+            ]
+            content[media_type] = {"schema": {**TEXT, "allOf": clash}, "example": "…"}
 
 
 def _in_path(parameter: dict[str, Any], examples: dict[str, Any]) -> dict[str, Any]:

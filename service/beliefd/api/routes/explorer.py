@@ -1,10 +1,11 @@
 """The explorer's page and files. They hold no data, so they need no key."""
 
-from flask import Response
+from flask import Response, redirect
 
 from beliefd.api.access import Access, needs
-from beliefd.api.answers import STATIC, json_answer, static_file
+from beliefd.api.answers import STATIC, json_answer, link, static_file
 from beliefd.api.blueprint import Blueprint
+from beliefd.api.context import request
 from beliefd.resources import EXAMPLES
 
 blueprint = Blueprint("explorer", __name__)
@@ -13,6 +14,9 @@ blueprint = Blueprint("explorer", __name__)
 @blueprint.get("/")
 @needs(Access.OPEN)
 def explorer_page() -> Response:
+    if request.script_root and not request.environ.get("PATH_INFO"):
+        # The page's links are relative, and from /prefix they would lead out of it.
+        return redirect(link("/"))  # type: ignore[return-value]
     return static_file(STATIC, "index.html")
 
 

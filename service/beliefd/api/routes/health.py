@@ -5,7 +5,7 @@ from marshmallow import Schema, fields
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from beliefd.api.access import Access
-from beliefd.api.answers import json_answer
+from beliefd.api.answers import json_answer, link
 from beliefd.api.blueprint import TEXT, Blueprint
 from beliefd.api.context import services
 from beliefd.resources import SPECIFICATION
@@ -44,4 +44,7 @@ def get_metrics() -> Response:
 @blueprint.operation("GET", "/openapi.yaml", access=Access.OPEN, other_answers={"application/yaml": {}})
 def get_specification() -> Response:
     """Download this specification"""
-    return Response(SPECIFICATION.read_bytes(), content_type="application/yaml")
+    text = SPECIFICATION.read_bytes()
+    if prefix := link(""):
+        text += f"servers:\n- url: {prefix}\n".encode()
+    return Response(text, content_type="application/yaml")

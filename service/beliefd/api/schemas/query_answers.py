@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import ModelStampSchema
+from beliefd.api.schemas.problems import ProblemSchema
 from beliefd.api.schemas.queries import CHANCES
 
 
@@ -40,7 +41,9 @@ class EstimatedSchema(WarnedSchema):
 
 
 class CaseErrorSchema(Schema):
-    error = fields.Dict(metadata={"description": "The problem with this case, in place of its answer."})
+    error = fields.Nested(
+        ProblemSchema, metadata={"description": "The problem with this case, in place of its answer."}
+    )
 
 
 class PosteriorStepsSchema(Schema):

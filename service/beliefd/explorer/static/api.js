@@ -57,8 +57,9 @@ function exchange(method, path, key, { body, headers = {}, signal, onProgress })
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
-    // A `next` link starts at the root, which a proxy may have put under a prefix.
-    request.open(method, new URL(`./${path.replace(/^\//, "")}`, root));
+    // A `next` link has a proxy's prefix only if the service has been told of it.
+    const isWhole = path.startsWith(`${root.pathname}v1/`);
+    request.open(method, new URL(isWhole ? path : `./${path.replace(/^\//, "")}`, root));
     if (key !== null) request.setRequestHeader("Authorization", `Bearer ${key}`);
     for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
     if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
