@@ -28,6 +28,8 @@ tags:
   description: Models and their numbered versions, which never change.
 - name: queries
   description: Exact answers, under any mix of conditions.
+- name: series
+  description: A temporal network, followed through time.
 - name: training
   description: Training rows, and how well a model predicts.
 paths:
@@ -2492,6 +2494,451 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/BayesRuleAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/filter:
+    post:
+      summary: Each slice given those up to it, and then some predictions
+      description: Send `state` back to carry on, on any replica. A table with a slice in each row is answered as
+        CSV.
+      tags:
+      - series
+      operationId: query_filter
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FilterRequest'
+            example:
+              observations:
+              - Umbrella: true
+              - Umbrella: true
+              - {}
+              - Umbrella: false
+              targets:
+              - Rain
+              ahead: 1
+          text/csv:
+            schema:
+              type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: weather
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: A table's format, in place of its opening.
+        schema:
+          type: string
+          enum:
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+        required: false
+      - in: query
+        name: sequence
+        description: With a table as the body only. The column that tells series apart. Without it, the rows are
+          one series.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: keep
+        description: With a table as the body only. Columns to pass through. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: ignore
+        description: With a table as the body only. Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: targets
+        description: With a table as the body only. All variables by default, except that filter leaves out the
+          `last` ones. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: ahead
+        description: With a table as the body only. How many slices to predict after the last one.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 9007199254740992
+        required: false
+      - in: query
+        name: state
+        description: 'With a table as the body only. From an earlier answer of this version: carry on after its
+          last observed slice.'
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FilterAnswer'
+            text/csv:
+              schema:
+                type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/smooth:
+    post:
+      summary: Each slice given all of them
+      description: Takes a table, as `filter` does.
+      tags:
+      - series
+      operationId: query_smooth
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SmoothRequest'
+            example:
+              observations:
+              - Umbrella: true
+              - Umbrella: true
+              - {}
+              - Umbrella: false
+              targets:
+              - Rain
+          text/csv:
+            schema:
+              type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: weather
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: A table's format, in place of its opening.
+        schema:
+          type: string
+          enum:
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+        required: false
+      - in: query
+        name: sequence
+        description: With a table as the body only. The column that tells series apart. Without it, the rows are
+          one series.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: keep
+        description: With a table as the body only. Columns to pass through. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: ignore
+        description: With a table as the body only. Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: targets
+        description: With a table as the body only. All variables by default, except that filter leaves out the
+          `last` ones. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SmoothAnswer'
+            text/csv:
+              schema:
+                type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/most-probable-sequence:
+    post:
+      summary: The most probable states of all that was not observed, in all slices together
+      description: Takes a table, as `filter` does.
+      tags:
+      - series
+      operationId: query_most_probable_sequence
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SequenceRequest'
+            example:
+              observations:
+              - Umbrella: true
+              - Umbrella: true
+              - {}
+              - Umbrella: false
+          text/csv:
+            schema:
+              type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: weather
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: A table's format, in place of its opening.
+        schema:
+          type: string
+          enum:
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+        required: false
+      - in: query
+        name: sequence
+        description: With a table as the body only. The column that tells series apart. Without it, the rows are
+          one series.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: keep
+        description: With a table as the body only. Columns to pass through. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: ignore
+        description: With a table as the body only. Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SequenceAnswer'
+            text/csv:
+              schema:
+                type: string
+                allOf:
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: true
+                - required:
+                  - text
+                  properties:
+                    text:
+                      const: false
+              example: …
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/rows:
@@ -7315,6 +7762,203 @@ components:
       required:
       - marginal
       - posterior
+      additionalProperties: false
+    FilterRequest:
+      type: object
+      properties:
+        observations:
+          type: array
+          description: An object like `evidence` for each slice; `{}` for a gap.
+          items:
+            type:
+            - object
+            - 'null'
+            additionalProperties:
+              anyOf:
+              - type:
+                - string
+                - number
+                - boolean
+              - type: array
+                items:
+                  type:
+                  - string
+                  - number
+                  - boolean
+                minItems: 1
+              - type: 'null'
+        targets:
+          type:
+          - array
+          - 'null'
+          description: All variables by default, except that filter leaves out the `last` ones.
+          items:
+            type: string
+        ahead:
+          type: integer
+          minimum: 0
+          maximum: 9007199254740992
+          description: How many slices to predict after the last one.
+        state:
+          type:
+          - string
+          - 'null'
+          description: 'From an earlier answer of this version: carry on after its last observed slice.'
+      additionalProperties: false
+    FilterAnswer:
+      type: object
+      properties:
+        warnings:
+          type: array
+          description: What was left out or adjusted.
+          items:
+            type: string
+        model:
+          $ref: '#/components/schemas/ModelStamp'
+        log_evidence_probability:
+          type: number
+          description: Of all the readings so far.
+        slices:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type: object
+              additionalProperties:
+                type: number
+        first_slice:
+          type: integer
+          description: The number of the first of `slices`.
+        state:
+          type:
+          - string
+          - 'null'
+          description: Send it back to carry on. Null once a `last` variable is observed.
+      required:
+      - first_slice
+      - log_evidence_probability
+      - model
+      - slices
+      - state
+      additionalProperties: false
+    SmoothRequest:
+      type: object
+      properties:
+        observations:
+          type: array
+          description: An object like `evidence` for each slice; `{}` for a gap.
+          items:
+            type:
+            - object
+            - 'null'
+            additionalProperties:
+              anyOf:
+              - type:
+                - string
+                - number
+                - boolean
+              - type: array
+                items:
+                  type:
+                  - string
+                  - number
+                  - boolean
+                minItems: 1
+              - type: 'null'
+        targets:
+          type:
+          - array
+          - 'null'
+          description: All variables by default, except that filter leaves out the `last` ones.
+          items:
+            type: string
+      required:
+      - observations
+      additionalProperties: false
+    SmoothAnswer:
+      type: object
+      properties:
+        warnings:
+          type: array
+          description: What was left out or adjusted.
+          items:
+            type: string
+        model:
+          $ref: '#/components/schemas/ModelStamp'
+        log_evidence_probability:
+          type: number
+          description: Of all the readings so far.
+        slices:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type: object
+              additionalProperties:
+                type: number
+      required:
+      - log_evidence_probability
+      - model
+      - slices
+      additionalProperties: false
+    SequenceRequest:
+      type: object
+      properties:
+        observations:
+          type: array
+          description: An object like `evidence` for each slice; `{}` for a gap.
+          items:
+            type:
+            - object
+            - 'null'
+            additionalProperties:
+              anyOf:
+              - type:
+                - string
+                - number
+                - boolean
+              - type: array
+                items:
+                  type:
+                  - string
+                  - number
+                  - boolean
+                minItems: 1
+              - type: 'null'
+      required:
+      - observations
+      additionalProperties: false
+    SequenceAnswer:
+      type: object
+      properties:
+        warnings:
+          type: array
+          description: What was left out or adjusted.
+          items:
+            type: string
+        model:
+          $ref: '#/components/schemas/ModelStamp'
+        log_evidence_probability:
+          type: number
+          description: Of all the readings so far.
+        sequence:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type: string
+        log_probability:
+          type: number
+          description: Of the sequence, given the readings.
+        log_joint_probability:
+          type: number
+          description: Of the sequence and the readings together.
+      required:
+      - log_evidence_probability
+      - log_joint_probability
+      - log_probability
+      - model
+      - sequence
       additionalProperties: false
     Append:
       type: object

@@ -26,6 +26,12 @@ class BytesPer:
     RANKED_STATE = 4
     # An option in one row of a policy: its chances of gain and loss, and the arrays on the way to a choice.
     POLICY_CELL = 160
+    # A joint state of the variables that link slices: in helpers' tables and in messages.
+    LINKED_CELL = 160
+    # A slice's kind and log evidence, with the arrays on the way to them, and each of its findings.
+    SLICE, SLICE_FINDING = 64, 16
+    # A byte of a series' answer, and a cell of each series' state, in the copies on their way out.
+    SLICE_TEXT_BYTE, STATE_CELL = 3, 48
 
     # A compiled model's Python objects, with their entries in the indexes.
     VARIABLE = 1200

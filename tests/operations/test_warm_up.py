@@ -138,6 +138,13 @@ def ask(api):
     ):
         ok(api.post("/v1/models/wildcatter/decide", json=conditions | {"policies": True}))
         ok(api.post("/v1/models/wildcatter/value-of-information", json=conditions))
+    # Long enough for matrices, and with a gap that takes a plan.
+    observations = [{"Umbrella": True}] * 1000 + [{}, {"Umbrella": False}]
+    for query in ("filter", "smooth", "most-probable-sequence"):
+        ok(api.post(f"/v1/models/weather/{query}", json={"observations": observations}))
+        ok(api.post(f"/v1/models/weather/{query}?sequence=id", data="id,Rain,Umbrella\na,,true\nb,true,\n"))
+    state = ok(api.post("/v1/models/weather/filter", json={"observations": [{}]})).json["state"]
+    ok(api.post("/v1/models/weather/filter", json={"state": state, "ahead": 2}))
     # Too large for the light path.
     for name in ("posterior", "sample"):
         ok(api.post(f"/v1/models/grid/{name}", json={"evidence": {"g15_15": True}}))

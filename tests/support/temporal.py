@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tests.support.enumeration import Oracle
 from tests.support.random_models import random_distribution, random_variables
 
@@ -90,3 +92,29 @@ class RandomTemporal:
                     {each: world[there] for each, there in placed.items()}
                 )
         return Oracle({"kind": "network", "variables": variables}, formulas)
+
+
+def random_chain(seed, states, symbols, zeros=0):
+    """The tables of a hidden Markov chain: its start, its moves and its emissions."""
+    rng = np.random.default_rng(seed)
+
+    def table(rows, columns):
+        weights = rng.gamma(1, size=(rows, columns)) * (rng.random((rows, columns)) >= zeros)
+        weights[np.arange(rows), np.arange(rows) % columns] += 1
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    return table(1, states)[0], table(states, states), table(states, symbols)
+
+
+def hidden_chain(start, moves, emissions, name=""):
+    """As a document, whose X is hidden and whose Y is seen. States are named by their numbers."""
+    start, moves, emissions = (np.asarray(table).tolist() for table in (start, moves, emissions))
+    hidden = {"name": f"X{name}", "states": list(range(len(start))), "table": start}
+    hidden["transition"] = {"previous": [f"X{name}"], "table": moves}
+    seen = {
+        "name": f"Y{name}",
+        "states": list(range(len(emissions[0]))),
+        "parents": [f"X{name}"],
+        "table": emissions,
+    }
+    return {"kind": "network", "variables": [hidden, seen]}

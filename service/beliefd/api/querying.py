@@ -210,10 +210,16 @@ def _format_of(body: TableOfCases, given: Given) -> str:
     return "csv" if format_name == "json" else format_name
 
 
-def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body: TableOfCases) -> Response:
+def table_options(body: TableOfCases) -> tuple[Given, str]:
+    """The query parameters, and the table's format."""
     given = load_query(body.query_schema)
     format_name = _format_of(body, given)
     check_options(given, body.query_schema.fields, format_name)
+    return given, format_name
+
+
+def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body: TableOfCases) -> Response:
+    given, format_name = table_options(body)
     if given.get("method", "exact") != "exact" or given.get("steps"):
         raise InvalidRequest("A CSV has no room for steps or standard errors. Send the rows as JSON cases.")
     version, context = context_at(ref, given.get("slices"))

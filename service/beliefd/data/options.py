@@ -124,6 +124,8 @@ class TableOptions(FileOptions):
     case: str | None = None
     ignore: Sequence[str] = ()
     weight: str | None = None
+    # Whether a row of empty cells is kept, as a slice of a series is.
+    keeps_gaps: bool = False
 
 
 @contextmanager

@@ -72,7 +72,8 @@ def read_table(
         return read_arff(options.decoded(content), options.limits)
     if format_name in ("parquet", "jsonl"):
         table = _records(content, format_name, options, {folded(name) for name in unread})
-        return table if keeps_empty_records else table.without(blank_rows(list(table.columns.values())))
+        keeps_empty = keeps_empty_records or options.keeps_gaps
+        return table if keeps_empty else table.without(blank_rows(list(table.columns.values())))
     columns, expected = split_names(options.columns) or None, [*expected, *unread]
     if options.header is False and not columns:
         raise InvalidRequest("With header=false, list the columns' names with columns=a,b,c.")
@@ -99,7 +100,10 @@ def _sheet(data: bytes, options: TableOptions, heading: Heading) -> Table:
     lines = np.arange(layout.lines_before_rows, sheet.cells.height) + 1
     if heading.columns and (len(cells) < width or not all(each.missing.all() for each in cells[width:])):
         raise InvalidRequest(f"The sheet has {len(cells):,} columns, but columns= names {width:,}.")
-    table, blank_lines = tidy_table(layout, cells[:width], lines, "row", options.decimal, heading, margin)
+    gaps = blank_rows(cells[:width]) if options.keeps_gaps else []
+    table, blank_lines = tidy_table(
+        layout, cells[:width], lines, "row", options.decimal, heading, margin, gaps
+    )
     table.warnings[:0] = sheet.warnings
     return replace(table, hollow_line=next(iter(blank_lines), None))
 

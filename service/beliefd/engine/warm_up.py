@@ -11,11 +11,14 @@ from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
 from beliefd.engine.kernels.structures import MARGINALS
 from beliefd.engine.propagation import Propagation
+from beliefd.engine.series.slicing import Series, SlicedModel
+from beliefd.engine.series.solver import SeriesSolver
 from beliefd.engine.stages import InfluenceDiagram
 from beliefd.engine.strategy import Strategy
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT, Decision
 from beliefd.model.network import Network, Node
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable
 
 
@@ -44,3 +47,5 @@ def warm_up() -> None:
     solver.log_joint(conditions, [0])
     solver.best(conditions, [0], 2)
     solver.draw(conditions, 1, np.random.default_rng(0))
+    chain = SlicedModel(TemporalNetwork(Network((cause, effect)), {}, 1), budget.limits)
+    SeriesSolver(chain, Series([1], np.zeros((1, 1), np.int32)), budget, solver.deadline).filter([0])

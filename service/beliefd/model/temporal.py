@@ -20,7 +20,7 @@ import numpy as np
 
 from beliefd.errors import InvalidModel, TooLarge
 from beliefd.limits import Limits
-from beliefd.model.distributions import CPT, Formula
+from beliefd.model.distributions import CPT, Decision, Formula
 from beliefd.model.names import quoted
 from beliefd.model.network import Network, Node, Utility
 from beliefd.model.network_checks import check_no_cycle, checked_network, compiled_cells
@@ -309,6 +309,15 @@ def _check_parents(model: TemporalNetwork, part: Part) -> None:
             )
         if times.get(parent) not in PARENT_TIMES[time]:
             raise refuse(parent, ". Change the time of one of them.")
+    if (
+        len(
+            {isinstance(getattr(each, "distribution", None), Decision) for each in (part, transition or part)}
+        )
+        > 1
+    ):
+        raise InvalidModel(
+            f"{quoted(name)} must be a decision in its transition too, or in neither.", variable=name
+        )
     for parent in (transition or part).parents if time is None else ():
         if times.get(parent) in (FIRST, LAST):
             raise refuse(parent, ", after slice 0. Give it a transition without that parent.")

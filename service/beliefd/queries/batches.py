@@ -66,7 +66,7 @@ def answer_table(query: Query, table: Table, keep: Sequence[str]) -> list[Answer
     """The kept columns, the answers' columns, then `warnings` and `error`."""
     index = query.context.compiled.index
     columns = {name: index.find(name) for name in table.names}
-    kept = _kept_names(table, keep)
+    kept = kept_names(table, keep)
     kept.update(
         name
         for name, at in columns.items()
@@ -101,11 +101,11 @@ def answer_table(query: Query, table: Table, keep: Sequence[str]) -> list[Answer
         errors[row] = f"{problem.code}: {problem.detail}"
     answers = [*query.columns(solved.values), ("warnings", warnings), ("error", errors)]
     taken = {name for name, _ in answers}
-    passed = [(_free_name(name, taken), table.columns[name].raw()) for name in table.names if name in kept]
+    passed = [(free_name(name, taken), table.columns[name].raw()) for name in table.names if name in kept]
     return passed + answers
 
 
-def _kept_names(table: Table, keep: Sequence[str]) -> set[str]:
+def kept_names(table: Table, keep: Sequence[str]) -> set[str]:
     names, kept = NameIndex(table.names), set()
     for name in keep:
         if (position := names.find(name)) is None:
@@ -116,7 +116,7 @@ def _kept_names(table: Table, keep: Sequence[str]) -> set[str]:
     return kept
 
 
-def _free_name(name: str, taken: set[str]) -> str:
+def free_name(name: str, taken: set[str]) -> str:
     """A kept column named, say, `label` must not be mistaken for the answer's."""
     while name in taken:
         name = f"input_{name}"

@@ -1,6 +1,9 @@
 """Explains impossible conditions by a minimal set of findings that clash."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from beliefd.engine.conditions import Conditions
 from beliefd.engine.solver import Solver
@@ -10,11 +13,31 @@ from beliefd.model.proposition import Proposition, mentioned
 
 # All that is known of one variable, or one compound proposition.
 Claim = int | Proposition
+Part = TypeVar("Part")
 
 
 def require_possible(solver: Solver, conditions: Conditions, log_evidence: float) -> None:
     if log_evidence == -math.inf:
         raise ConflictFinder(solver).problem(conditions)
+
+
+def minimal_clash(
+    parts: list[Part], clash: Callable[[list[Part]], bool], gives_up: Callable[[], bool]
+) -> list[Part]:
+    """Some of the parts that still clash, the earlier preferred, found by halving (Junker's QuickXplain)."""
+
+    def enough(needed: list[Part], rest: list[Part]) -> list[Part]:
+        if len(rest) <= 1 or gives_up():
+            return rest
+        early, late = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        if clash(needed + early):
+            return enough(needed, early)
+        from_late = enough(needed + early, late)
+        if clash(needed + from_late):
+            return from_late
+        return enough(needed + from_late, early) + from_late
+
+    return enough([], parts)
 
 
 class ConflictFinder:
@@ -39,23 +62,11 @@ class ConflictFinder:
         excluding = [variable for variable, logs in conditions.log_weights.items() if logs.min() == -math.inf]
         findings: list[Claim] = [*sorted({*conditions.observed, *excluding}), *conditions.required]
         self._gave_up = False
-        clash = self._minimal(conditions, [], findings)
+        clash = minimal_clash(findings, partial(self._clash, conditions), self._gives_up)
         problem, subset = self._described(conditions, clash), _only(conditions, clash)
         if not (subset.log_weights or subset.required) and len(self._known) < self.MAX_REMEMBERED:
             self._known.append((subset, problem))
         return problem
-
-    def _minimal(self, conditions: Conditions, needed: list[Claim], rest: list[Claim]) -> list[Claim]:
-        """The part of `rest` that `needed` clashes with, found by halving (Junker's QuickXplain)."""
-        if len(rest) <= 1 or self._gives_up():
-            return rest
-        early, late = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-        if self._clash(conditions, needed + early):
-            return self._minimal(conditions, needed, early)
-        from_late = self._minimal(conditions, needed + early, late)
-        if self._clash(conditions, needed + from_late):
-            return from_late
-        return self._minimal(conditions, needed + from_late, early) + from_late
 
     def _clash(self, conditions: Conditions, findings: list[Claim]) -> bool:
         if self._gives_up():

@@ -10,6 +10,10 @@ from beliefd.engine.solver import Solver
 from beliefd.errors import InvalidRequest, TooLarge
 from beliefd.model.proposition import Proposition
 
+NO_TABLES_YET = (
+    "This version is a structure with no probabilities yet. POST a CSV to the model's fit route first."
+)
+
 
 class QueryContext:
     def __init__(self, compiled: CompiledModel, budget: Budget) -> None:
@@ -26,10 +30,7 @@ class QueryContext:
     @property
     def solver(self) -> Solver:
         if self._solver is None:
-            raise InvalidRequest(
-                "This version is a structure with no probabilities yet. POST a CSV to the model's fit route "
-                "first."
-            )
+            raise InvalidRequest(NO_TABLES_YET)
         return self._solver
 
     def reserve(self, count: int, bytes_each: int) -> AbstractContextManager[None]:

@@ -11,6 +11,7 @@ from beliefd.api.routes import (
     models,
     queries,
     reference,
+    series,
     training,
 )
 
@@ -25,5 +26,6 @@ BLUEPRINTS = [
     models.blueprint,
     queries.blueprint,
     reference.blueprint,
+    series.blueprint,
     training.blueprint,
 ]

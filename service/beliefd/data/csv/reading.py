@@ -1,6 +1,7 @@
 """CSV as people save it, to a table. A sheet's cells are tidied in the same way."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -13,7 +14,7 @@ from beliefd.data.csv.r_habits import NA_MARK, with_missing_marked
 from beliefd.data.options import TableOptions
 from beliefd.data.table import Table
 from beliefd.data.text import CURL_HINT
-from beliefd.errors import MalformedBody
+from beliefd.errors import AmbiguousInput, MalformedBody
 from beliefd.model.names import first_repeat, folded, quoted
 
 MAX_COLUMNS = 200_000
@@ -32,7 +33,8 @@ def read_csv(data: bytes, options: TableOptions, heading: Heading) -> Table:
     start = sum(len(line.encode()) for line in islice(lines_of(data), layout.lines_before_rows))
     marked = with_missing_marked(data, layout.separator, layout.quote, start)
     cells, lines = parse_rows(marked or data, layout)
-    table, blank_lines = tidy_table(layout, cells, lines, "line", options.decimal, heading)
+    gaps = _gaps(data, cells, lines) if options.keeps_gaps else []
+    table, blank_lines = tidy_table(layout, cells, lines, "line", options.decimal, heading, gaps=gaps)
     if marked:
         table = table.with_text_replaced(NA_MARK, "", table.names)
     return replace(table, hollow_line=_hollow_line(data, blank_lines, table)) if blank_lines else table
@@ -46,8 +48,12 @@ def tidy_table(
     decimal: str | None,
     heading: Heading,
     margin: int = 0,
+    gaps: Sequence[int] = (),
 ) -> tuple[Table, list[int]]:
-    """The table without what is no row or no column of it, and the lines of the blank rows among its own."""
+    """The table without what is no row or no column of it, and the lines of the blank rows among its own.
+
+    `gaps` are blank rows that stay.
+    """
     columns, warnings = named_columns(layout.names, cells, margin), _warnings(layout, unit)
     table = Table(
         columns, lines, unit, layout.separator, decimal, warnings, is_headless=layout.header is None
@@ -57,7 +63,12 @@ def tidy_table(
         warnings.append(
             f"{table.place(repeats[0]).capitalize()} repeats the columns' names, and was skipped."
         )
-    blank = blank_rows(cells)
+    blank = sorted(set(blank_rows(cells)).difference(gaps))
+    if gaps:
+        warnings.append(
+            f"{table.place(gaps[0]).capitalize()} is empty, and like any such was taken as a slice with no "
+            "readings."
+        )
     table = table.without([*blank, *repeats, *([0] if table.height and _opens_with_rule(cells) else ())])
     inner = lines[blank][lines[blank] < table.lines.max(initial=0)].tolist()
     return _without_row_names(table, layout, heading), inner
@@ -91,6 +102,26 @@ def _hollow_line(data: bytes, blank_lines: list[int], table: Table) -> int | Non
     inner = set(blank_lines)
     numbered = enumerate(islice(lines_of(data), max(inner)), start=1)
     return next((number for number, text in numbered if number in inner and text.strip(" \r\n")), None)
+
+
+def _gaps(data: bytes, cells: list[Column], lines: np.ndarray) -> list[int]:
+    """The blank rows that stand for slices: bare separators or quotes, and a lone column's empty lines."""
+    if not (blank := blank_rows(cells)):
+        return []
+    is_written = np.array(
+        [bool(text.strip(" \r\n")) for text in islice(lines_of(data), int(lines[blank[-1]]))]
+    )
+    is_gap = is_written[lines[blank] - 1]
+    # Text mode on Windows doubles the carriage returns, which leaves an empty line after each.
+    if len(cells) == 1 and b"\r\r\n" not in data and not is_gap.any():
+        filled = np.delete(lines, blank)
+        if len(filled) > 2 and (np.diff(filled) == 2).all():
+            raise AmbiguousInput(
+                "Every other line is empty, which could be spacing or gaps in the series. Remove those "
+                "lines, or write ? in each."
+            )
+        is_gap = lines[blank] < filled.max(initial=0)
+    return np.array(blank)[is_gap].tolist()
 
 
 def _check_is_csv(layout: TableLayout) -> None:

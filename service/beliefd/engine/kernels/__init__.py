@@ -7,4 +7,5 @@ running/     take the steps
 answers/     read what was asked off a finished run
 cases        planning, running and reading for many cases in one call
 decisions    the same for a stage of an influence diagram
+series/      the slices of a temporal network, one after another
 """

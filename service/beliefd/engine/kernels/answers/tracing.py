@@ -8,7 +8,7 @@ import numpy as np
 
 from beliefd.engine.kernels.planning.building import axes_of
 from beliefd.engine.kernels.structures import NONE, Array, Domains, Graph, Plan, Record, record
-from beliefd.jit import entry_point, inlined
+from beliefd.jit import entry_point, inlined, int64
 
 # Another choice than the best at one step, and how much log probability it gives up.
 DETOUR = record(loss=np.float64, step=np.int64, option=np.int64)
@@ -64,6 +64,18 @@ def draw_samples(
         for variable in domains.relevant:
             slot = graph.variables[variable].first_slot + chosen[variable]
             samples[sample, variable] = domains.live_states[slot]
+
+
+@inlined
+def choose_best(plan: Plan, work: Array, chosen: Array) -> None:
+    """For a plan whose every step maximises. It lists no detours, and so allocates nothing."""
+    for index in range(plan.totals[0].upward_steps - 1, -1, -1):
+        step, peak, best = plan.steps[index], -np.inf, int64(0)
+        for option in range(_options(plan, step)):
+            log = _try(plan, step, option, work, step.maximises, chosen)
+            if log > peak:
+                peak, best = log, option
+        _take(step, best, chosen)
 
 
 @entry_point

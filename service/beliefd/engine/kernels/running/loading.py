@@ -31,7 +31,8 @@ def load_table(
         _copy_to_lanes(values, variable.states, rows, states, shifts[: tensor.lanes], cells)
     if in_logs:
         for place in range(len(cells)):
-            cells[place] = np.log(cells[place]) if cells[place] > 0 else -np.inf
+            # A message between slices holds an entry that is too small for a float as its logarithm.
+            cells[place] = np.log(cells[place]) if cells[place] > 0 else cells[place] or -np.inf
     if domain.weights_start != NONE:
         for lane in range(min(tensor.lanes, len(findings.states) - case)):
             if domain.column != NONE:

@@ -1,0 +1,147 @@
+"""A slice as a matrix: the weight of its findings and of each linked state, given each one before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefd.engine.kernels.series.messages import TINY, fill, from_logs, log_of
+from beliefd.engine.kernels.structures import NONE, Array
+from beliefd.jit import NO, YES, inlined, int64, kernel
+
+# Whatever is below TINY is left out of a plain sum, which changes no digit of one that comes to this much.
+SAFE_SUM = 1e20 * TINY
+
+
+class Matrices(NamedTuple):
+    """Each is scaled to a largest entry of 1, and held both ways: before × after, then its transpose."""
+
+    plain: Array  # with 0 for what is below TINY
+    logs: Array
+    log_scales: Array
+    pairs: Array  # for a gradient: that of the log evidence by each matrix's entries
+
+
+@inlined
+def multiply(message: Array, plain: Array, logs_by_result: Array, result: Array) -> float:
+    """Returns the log of what the result was divided by."""
+    fill(result, 0.0)
+    for source in range(len(message)):
+        if message[source] > 0:
+            weight, row = message[source], plain[source]
+            for place in range(len(result)):
+                result[place] += weight * row[place]
+    total, has_small = 0.0, False
+    for cell in result:
+        total, has_small = total + cell, has_small | (cell < SAFE_SUM)
+    if has_small and _mend(message, logs_by_result, result):
+        return from_logs(result, NO)
+    if total > 0:
+        factor = 1 / total
+        for place in range(len(result)):
+            result[place] *= factor
+    return np.log(total)
+
+
+@kernel
+def _mend(message: Array, logs_by_result: Array, result: Array) -> bool:
+    """Works out small cells again. Unless they are all true zeros, it leaves logarithms, and says so."""
+    has_logs = False
+    for place in range(len(result)):
+        if result[place] < SAFE_SUM:
+            total, logs = -np.inf, logs_by_result[place]
+            for source in range(len(message)):
+                if message[source] != 0 and logs[source] > -np.inf:
+                    term = log_of(message[source]) + logs[source]
+                    total = term if total == -np.inf else np.logaddexp(total, term)
+            if total > -np.inf:
+                result[place], has_logs = total, True
+    for place in range(len(result) if has_logs else 0):
+        result[place] = log_of(result[place])
+    return has_logs
+
+
+@kernel
+def maximise(message: Array, logs: Array, result: Array) -> float:
+    fill(result, -np.inf)
+    for source in range(len(message)):
+        if message[source] != 0:
+            log, row = log_of(message[source]), logs[source]
+            for place in range(len(result)):
+                result[place] = log + row[place] if log + row[place] > result[place] else result[place]
+    return from_logs(result, YES)
+
+
+@kernel
+def trace_back(
+    before: Array, logs_by_after: Array, after: Array, targets: Array, findings: Array, states: Array
+) -> None:
+    """`after` has a 1 in the linked state that was chosen, and is left with one in the best before it."""
+    chosen, best = int64(0), int64(0)
+    while after[chosen] == 0:
+        chosen += 1
+    for target in targets:
+        if target.stride:
+            states[target.start] = chosen // target.stride % target.states
+        elif target.column != NONE:
+            states[target.start] = findings[target.column]
+    peak = -np.inf
+    for source in range(len(before)):
+        log = log_of(before[source]) + logs_by_after[chosen, source]
+        if log > peak:
+            peak, best = log, source
+    after[chosen] = 0.0
+    after[best] = 1.0
+
+
+@inlined
+def write_marginals(
+    before: Array, after: Array, joint: Array, targets: Array, findings: Array, answers: Array
+) -> None:
+    """From two messages about the same variables. Each target is one of those, or else is observed."""
+    has_logs = False
+    for place in range(len(joint)):
+        joint[place] = before[place] * after[place]
+        has_logs |= (before[place] < 0) | (after[place] < 0)
+    if has_logs:
+        _join_logs(before, after, joint)
+    for target in targets:
+        if target.stride:
+            place = 0
+            while place < len(joint):
+                for state in range(target.start, target.start + target.states):
+                    for _ in range(target.stride):
+                        answers[np.uint64(state)] += joint[np.uint64(place)]
+                        place += 1
+            # Its own sum, so that a certain state comes to exactly 1.
+            total = 0.0
+            for state in range(target.start, target.start + target.states):
+                total += answers[np.uint64(state)]
+            for state in range(target.start, target.start + target.states):
+                answers[np.uint64(state)] /= total
+        elif target.column != NONE and findings[target.column] != NONE:
+            answers[target.start + findings[target.column]] = 1.0
+
+
+@kernel
+def _join_logs(before: Array, after: Array, joint: Array) -> None:
+    peak = -np.inf
+    for place in range(len(joint)):
+        joint[place] = log_of(before[place]) + log_of(after[place])
+        peak = max(peak, joint[place])
+    for place in range(len(joint)):
+        joint[place] = np.exp(joint[place] - peak)
+
+
+@kernel
+def add_pairs(before: Array, filtered: Array, after: Array, evidence: float, pairs: Array) -> bool:
+    """`evidence` is what the matrix made of `before`. False, with nothing added, if it takes logs."""
+    total = 0.0
+    for place in range(len(after)):
+        total += evidence * max(filtered[place], 0.0) * max(after[place], 0.0)
+    if total < SAFE_SUM:
+        return False
+    for source in range(len(before)):
+        weight, row = max(before[source], 0.0) / total, pairs[source]
+        for place in range(len(after)):
+            row[place] += weight * max(after[place], 0.0)
+    return True

@@ -1,0 +1,114 @@
+"""Filtering, the backward pass of smoothing and of EM, and both passes of the Viterbi algorithm."""
+
+import numpy as np
+
+from beliefd.engine.kernels.running.loops import Scratch, new_scratch
+from beliefd.engine.kernels.series.matrices import (
+    Matrices,
+    add_pairs,
+    maximise,
+    multiply,
+    trace_back,
+    write_marginals,
+)
+from beliefd.engine.kernels.series.messages import Kinds, Sweep, copy, fill
+from beliefd.engine.kernels.series.planned import Plans, Workspace, by_plan
+from beliefd.engine.kernels.structures import NONE, Graph
+from beliefd.jit import entry_point, inlined, int64, kernel, now
+
+SLICES_BETWEEN_CLOCK_READS = 16
+NO_ROW = -2
+
+
+@entry_point
+def sweep_slices(
+    graph: Graph,
+    plans: Plans,
+    kinds: Kinds,
+    matrices: Matrices,
+    sweep: Sweep,
+    space: Workspace,
+    deadline: float,
+) -> bool:
+    """False if the deadline stopped it.
+
+    An impossible slice has a log evidence of -inf and leaves no message, and so do the rest of its series. A
+    backward sweep passes over such slices.
+    """
+    return _sweep(graph, plans, kinds, matrices, sweep, space, new_scratch(graph.most_states), deadline)
+
+
+@kernel
+def _sweep(
+    graph: Graph,
+    plans: Plans,
+    kinds: Kinds,
+    matrices: Matrices,
+    sweep: Sweep,
+    space: Workspace,
+    scratch: Scratch,
+    deadline: float,
+) -> bool:
+    count, unwritten = len(sweep.kinds), int64(NO_ROW)
+    for turn in range(count):
+        if turn % SLICES_BETWEEN_CLOCK_READS == 1 and now() > deadline:
+            return False
+        number = count - 1 - turn if sweep.backwards else turn
+        matrix, log_evidence = kinds.kinds[sweep.kinds[number]].matrix, -np.inf
+        if sweep.backwards:
+            is_done = sweep.log_evidences[number] == -np.inf or (
+                matrix != NONE and _backwards(kinds, matrices, sweep, space, number, matrix)
+            )
+        else:
+            is_done = sweep.reads[number] == unwritten
+            if matrix != NONE and not is_done:
+                log_evidence, is_done = _forwards(kinds, matrices, sweep, space, number, matrix), True
+        if not is_done:
+            log_evidence = by_plan(graph, plans, kinds, sweep, space, scratch, number, deadline)
+            if np.isnan(log_evidence):
+                return False
+        if not sweep.backwards:
+            sweep.log_evidences[number], unwritten = log_evidence, sweep.writes[number]
+            if log_evidence > -np.inf:
+                copy(space.message, sweep.befores[unwritten])
+                unwritten = NO_ROW
+        elif sweep.reads[number] == NONE:  # so the next slice is the last of another series
+            fill(sweep.afters[0], 1.0)
+        elif not is_done:
+            copy(space.message, sweep.afters[min(number, len(sweep.afters) - 1)])
+    return True
+
+
+@inlined
+def _forwards(
+    kinds: Kinds, matrices: Matrices, sweep: Sweep, space: Workspace, number: int, matrix: int
+) -> float:
+    before, message = sweep.befores[sweep.reads[number]], space.message
+    if sweep.maximises:
+        return maximise(before, matrices.logs[matrix, 0], message) + matrices.log_scales[matrix]
+    log_evidence = multiply(before, matrices.plain[matrix, 0], matrices.logs[matrix, 1], message)
+    if len(kinds.targets) and log_evidence > -np.inf:
+        findings = kinds.findings[sweep.kinds[number]]
+        write_marginals(message, sweep.afters[0], space.joint, kinds.targets, findings, sweep.answers[number])
+    return log_evidence + matrices.log_scales[matrix]
+
+
+@inlined
+def _backwards(
+    kinds: Kinds, matrices: Matrices, sweep: Sweep, space: Workspace, number: int, matrix: int
+) -> bool:
+    """False if it takes the plan after all."""
+    before, filtered = sweep.befores[sweep.reads[number]], sweep.befores[sweep.writes[number]]
+    after, findings = sweep.afters[0], kinds.findings[sweep.kinds[number]]
+    if sweep.maximises:
+        trace_back(before, matrices.logs[matrix, 1], after, kinds.targets, findings, sweep.answers[number])
+        return True
+    if len(sweep.gradient):
+        evidence = np.exp(sweep.log_evidences[number] - matrices.log_scales[matrix])
+        if not add_pairs(before, filtered, after, evidence, matrices.pairs[matrix]):
+            return False
+    if len(kinds.targets):
+        write_marginals(filtered, after, space.joint, kinds.targets, findings, sweep.answers[number])
+    multiply(after, matrices.plain[matrix, 1], matrices.logs[matrix, 0], space.message)
+    copy(space.message, after)
+    return True

@@ -1,0 +1,161 @@
+"""A temporal network as one graph of two unconnected halves: slice 0, and any later slice."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefd.budget import BytesPer
+from beliefd.engine.compile import compile_model
+from beliefd.engine.graph import GraphBuilder
+from beliefd.engine.kernels.structures import HOPELESS, NONE
+from beliefd.errors import TooComplex
+from beliefd.limits import MEBIBYTE, Limits
+from beliefd.model.distributions import CPT, Decision, NoisyMax, NoisyOr
+from beliefd.model.names import listed
+from beliefd.model.network import Network
+from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import BEFORE, FIRST, LAST, STATIC, TemporalNetwork, in_slice
+
+# The halves, by whether a slice has one before it.
+OPENING, LATER = 0, 1
+
+
+@dataclass(frozen=True)
+class Series:
+    """The findings of one series, or of several end to end. Variables go by their places in the model."""
+
+    variables: Sequence[int]
+    # Slices × variables: a state, NONE, or for one of several the count of states plus a place in `masks`.
+    findings: NDArray[np.int32]
+    starts: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+    masks: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
+    # For a lone series that carries on: the message from the slices before it.
+    past: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.findings)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts, append=len(self))
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """Each series' last row."""
+        return self.starts + self.lengths - 1
+
+    @cached_property
+    def is_opening(self) -> NDArray[np.bool_]:
+        """Which rows are a slice 0."""
+        return self._marked(self.starts if self.past is None else self.starts[:0])
+
+    @cached_property
+    def is_end(self) -> NDArray[np.bool_]:
+        return self._marked(self.ends)
+
+    def _marked(self, rows: np.ndarray) -> NDArray[np.bool_]:
+        marks = np.zeros(len(self), np.bool_)
+        marks[rows[: len(self)]] = True
+        return marks
+
+    def part(self, start: int, end: int, past: Floats | None) -> "Series":
+        return Series(self.variables, self.findings[start:end], masks=self.masks, past=past)
+
+    def with_gaps_after(self, count: int) -> "Series":
+        """Each series goes on for that many slices, with no findings."""
+        if not count:
+            return self
+        findings = np.insert(self.findings, np.repeat(self.ends + 1, count), NONE, axis=0)
+        return replace(self, findings=findings, starts=self.starts + count * np.arange(len(self.starts)))
+
+
+class SlicedModel:
+    """`linked` are the variables in a message: those that the next slice reads, and the static ones.
+
+    A noisy gate's helpers must be summed out before any maximum, so for maxima its table is `written_out`.
+    """
+
+    def __init__(self, model: TemporalNetwork, limits: Limits, *, written_out: bool = False) -> None:
+        self.model, names = model, model.index.names
+        self.times = [model.times.get(name) for name in names]
+        self.state_counts = [len(variable.states) for variable in model.variables]
+        self.linked = [
+            at for at, name in enumerate(names) if name + BEFORE in model.previous or self.times[at] == STATIC
+        ]
+        self.decisions = [
+            at for at, node in enumerate(model.nodes) if isinstance(node.distribution, Decision)
+        ]
+        self.size = math.prod(self.state_counts[variable] for variable in self.linked)
+        self._check_size(limits)
+        halves = model.unrolled(1), model.any_slice()
+        builder = GraphBuilder()
+        for half in halves:
+            start = len(builder.tables)
+            for parents, rows in compile_model(_written_out(half, limits) if written_out else half).factors:
+                builder.add([start + parent for parent in parents], rows)
+        opening, later = (half.index.exact for half in halves)
+        # By half, each of the model's variables in the graph, or NONE.
+        self.places = np.array(
+            [
+                [opening[name if name in model.times else in_slice(name, 0)] for name in names],
+                [start + later[name] if name in later else NONE for name in names],
+            ]
+        )
+        self.earlier = [start + later[names[at] + ("" if self.times[at] else BEFORE)] for at in self.linked]
+        for variable, at in zip(self.earlier, self.linked, strict=True):
+            builder.set(variable, (), np.ones(self.state_counts[at]))  # the message has their weights
+        self.graph = builder.build()
+        self.nbytes = BytesPer.VARIABLE * len(self.graph.variables) + BytesPer.STATE * self.graph.slots
+        self.nbytes += 2 * self.graph.values.nbytes + self.graph.supports.nbytes
+
+    def is_present(
+        self, variable: int, is_opening: bool | np.ndarray, is_end: bool | np.ndarray
+    ) -> bool | np.ndarray:
+        """Whether slices at such places in their series have the variable."""
+        return {FIRST: is_opening, LAST: is_end}.get(self.times[variable] or "", True)
+
+    def _check_size(self, limits: Limits) -> None:
+        if (nbytes := BytesPer.LINKED_CELL * self.size) <= limits.memory_bytes:
+            return
+        names = [self.model.index.names[variable] for variable in self.linked]
+        raise TooComplex(
+            f"The {len(names):,} variables that link the slices have about 2^{self.size.bit_length() - 1} "
+            f"joint states, which is past the budget of {limits.memory_bytes / MEBIBYTE:,.0f} MiB: "
+            f"{listed(names)}. Give fewer of them a previous value or the time 'static', or ask posterior "
+            "about a few slices.",
+            estimate={"memory_bytes": min(nbytes, int(HOPELESS)), "is_lower_bound": True},
+            budget={"memory_bytes": limits.memory_bytes, "seconds": limits.query_seconds},
+        )
+
+
+def _written_out(network: Network, limits: Limits) -> Network:
+    nodes = [
+        replace(node, distribution=CPT(network.table_of(node, limits)))
+        if isinstance(node.distribution, NoisyOr | NoisyMax)
+        else node
+        for node in network.nodes
+    ]
+    return Network(tuple(nodes))
+
+
+def number_rows(columns: Iterable[np.ndarray], count: int) -> tuple[NDArray[np.int32], np.ndarray]:
+    """Gives equal rows one number, from 0 up, and finds a row for each number. No cell is below NONE."""
+    keys, span = np.zeros(count, np.int64), 1
+    for column in columns:
+        if span * (size := int(column.max(initial=0)) + 2) >= 2**62:
+            found, keys = np.unique(keys, return_inverse=True)
+            span = len(found)
+        keys *= size
+        keys += column
+        keys += 1
+        span *= size
+    if span > 4 * count:
+        _, rows, numbers = np.unique(keys, return_index=True, return_inverse=True)
+        return numbers.astype(np.int32), rows
+    rows = np.full(span, NONE)
+    rows[keys] = np.arange(count)
+    return (np.cumsum(rows != NONE, dtype=np.int32) - 1)[keys], rows[rows != NONE]
