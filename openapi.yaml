@@ -1032,6 +1032,17 @@ paths:
           type: string
         required: false
       - in: query
+        name: structure
+        description: '`naive` by default. `tan` links the attributes in a tree. `auto` also tunes the tables to
+          predict the target.'
+        schema:
+          type: string
+          enum:
+          - naive
+          - tan
+          - auto
+        required: false
+      - in: query
         name: m
         description: The weight of the prior, in rows. By default the number of states.
         schema:
@@ -3243,6 +3254,17 @@ paths:
           type: string
         required: false
       - in: query
+        name: structure
+        description: '`naive` by default. `tan` links the attributes in a tree. `auto` also tunes the tables to
+          predict the target.'
+        schema:
+          type: string
+          enum:
+          - naive
+          - tan
+          - auto
+        required: false
+      - in: query
         name: m
         description: The weight of the prior, in rows. By default the number of states.
         schema:
@@ -4112,6 +4134,9 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        structure:
+          type: string
+          description: 'A classifier''s: naive, tan or auto.'
         weight:
           type: string
           description: The column of the stored rows' weights.
@@ -5101,6 +5126,31 @@ components:
       - kind
       - variables
       additionalProperties: false
+    LinkDocument:
+      type: object
+      properties:
+        parent:
+          type:
+          - string
+          - 'null'
+          description: The attribute that it depends on, beside the class.
+        weights:
+          type:
+          - array
+          - 'null'
+          minItems: 2
+          maxItems: 2
+          description: 'For `auto`: the powers of the attribute''s counts alone, and of those with its parent.'
+          items:
+            type: number
+            minimum: 0.0
+            maximum: 1000000.0
+        shifts:
+          description: 'For `auto`: added to the logs, by class and state.'
+          type:
+          - object
+          - 'null'
+      additionalProperties: false
     AttributeDocument:
       type: object
       properties:
@@ -5170,6 +5220,24 @@ components:
           - string
           - 'null'
           description: The column to predict.
+        structure:
+          type:
+          - string
+          - 'null'
+          enum:
+          - naive
+          - tan
+          - auto
+          - null
+          description: '`naive` by default. `tan` links the attributes in a tree. `auto` also tunes the tables to
+            predict the target.'
+        tree:
+          type:
+          - object
+          - 'null'
+          description: By attribute, what `tan` or `auto` would otherwise choose. Exports have it.
+          additionalProperties:
+            $ref: '#/components/schemas/LinkDocument'
         m:
           type:
           - number
@@ -5296,6 +5364,9 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        structure:
+          type: string
+          description: 'A classifier''s: naive, tan or auto.'
         weight:
           type: string
           description: The column of the stored rows' weights.
@@ -5612,6 +5683,9 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        structure:
+          type: string
+          description: 'A classifier''s: naive, tan or auto.'
         weight:
           type: string
           description: The column of the stored rows' weights.
@@ -5699,6 +5773,9 @@ components:
         target:
           type: string
           description: What a classifier predicts.
+        structure:
+          type: string
+          description: 'A classifier''s: naive, tan or auto.'
         weight:
           type: string
           description: The column of the stored rows' weights.
@@ -8011,6 +8088,27 @@ components:
     AttributeCounts:
       type: object
       properties:
+        parent:
+          type:
+          - string
+          - 'null'
+          description: The attribute that it depends on, beside the class.
+        weights:
+          type:
+          - array
+          - 'null'
+          minItems: 2
+          maxItems: 2
+          description: 'For `auto`: the powers of the attribute''s counts alone, and of those with its parent.'
+          items:
+            type: number
+            minimum: 0.0
+            maximum: 1000000.0
+        shifts:
+          description: 'For `auto`: added to the logs, by class and state.'
+          type:
+          - object
+          - 'null'
         type:
           type: string
         counts:
@@ -8032,6 +8130,10 @@ components:
             type: array
             items:
               type: number
+        pair_counts:
+          type: object
+          description: By class and the parent's state, a count for each state.
+          additionalProperties: {}
       required:
       - counts
       - type
@@ -8086,6 +8188,24 @@ components:
           - string
           - 'null'
           description: The column to predict.
+        structure:
+          type:
+          - string
+          - 'null'
+          enum:
+          - naive
+          - tan
+          - auto
+          - null
+          description: '`naive` by default. `tan` links the attributes in a tree. `auto` also tunes the tables to
+            predict the target.'
+        tree:
+          type:
+          - object
+          - 'null'
+          description: By attribute, what `tan` or `auto` would otherwise choose. Exports have it.
+          additionalProperties:
+            $ref: '#/components/schemas/LinkDocument'
         m:
           type:
           - number

@@ -21,6 +21,7 @@ TOPICS = (
     "insight",
     "decisions",
     "classifier",
+    "augmented",
     "formats",
     "inference_protocol",
     "drawing",

@@ -65,6 +65,8 @@ class BytesPer:
     EDITED_CELL = 64
     # A cell of stored training rows that is worked on, and an entry of a table that is fitted.
     STORED_CELL, FITTED_ENTRY = 24, 130
+    # A number in the tables that `structure=auto` tunes, with its shift and the optimiser's past steps.
+    TUNED_CELL = 400
     # A row's share of one fold, while it is dealt and scored.
     DEALT_ROW = 200
 

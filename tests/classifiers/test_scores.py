@@ -146,8 +146,8 @@ def test_a_model_worse_than_its_baseline_is_called_so_and_the_way_on_works(api):
         [dict.fromkeys("uvwxyz", bool(h)) | {"class": bool(c)} for h, c in zip(hints, classes, strict=True)]
     )
     [warning] = api.evaluate({"folds": 5})["warnings"]
-    assert all(word in warning for word in ("worse than the baseline", "accuracy", "log_loss", "'ignore'"))
-    api.retrain(ignore=list("vwxyz"))
+    assert all(word in warning for word in ("worse than the baseline", "accuracy", "log_loss", "=auto"))
+    api.retrain(structure="auto")
     report = api.evaluate({"folds": 5}, against=1)
     assert report["warnings"] == []
     assert report["against"] == api.call("POST", "@1/evaluate", {"folds": 5})

@@ -164,6 +164,9 @@ def learn_and_export(api):
     ok(api.get("/v1/models/learned/diff?against=learned@1"))
     url = "/v1/models/classifier1"
     ok(api.post(f"{url}/rows", data=rows.head(50).write_csv()))
+    for structure in ("tan", "auto"):
+        ok(api.put(f"/v1/models/tree?target=A&categorical=town&structure={structure}", data=rows.write_csv()))
+        ok(api.post("/v1/models/tree/evaluate", json={"folds": 2}))
     weighted = rows.with_columns(n=pl.lit(1.5)).write_csv()
     ok(api.put("/v1/models/weighted?target=A&categorical=town&weight=n", data=weighted))
     ok(api.post(f"{url}/rows", data=json.dumps({"rows": rows.tail(3).to_dicts()})))

@@ -14,11 +14,12 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
+from beliefd.model.classifier_tree import NAIVE, Link
 from beliefd.model.names import NameIndex, first_repeat, listed, quoted
 
 TYPES = ("categorical", "numeric", "text", "ignored")
 CASES = ("fold", "keep")
-RESETTABLE = ("m", "case", "title", "description", "weight", "class_prior")
+RESETTABLE = ("m", "case", "title", "description", "weight", "class_prior", "structure")
 LARGEST_M = 1e15
 USUAL_SPLITTING = "unicode"
 
@@ -57,6 +58,9 @@ class TrainingSettings:
     weight: str | None = None
     # UNIFORM, or probabilities by class.
     class_prior: str | Mapping[str, float] | None = None
+    # One of STRUCTURES, and the attributes' links if they are not to be chosen.
+    structure: str | None = None
+    tree: Mapping[str, Link] | None = None
     # Those of `RESETTABLE` that go back to their defaults instead of staying as they were.
     reset: frozenset[str] = frozenset()
 
@@ -78,12 +82,12 @@ class TrainingSettings:
         return replace(self, target=target, declarations=declarations, weight=weight)
 
     def reopened(self) -> "TrainingSettings":
-        """Without what earlier training chose for itself: bins, and how to split words."""
+        """Without what earlier training chose for itself: bins, the tree, and how to split words."""
         declarations = {
             name: OPEN_NUMBERS if each.type == "numeric" and each.inferred else replace(each, words=None)
             for name, each in self.declarations.items()
         }
-        return replace(self, declarations=declarations)
+        return replace(self, declarations=declarations, tree=None)
 
     def over(self, base: "TrainingSettings", columns: Sequence[str]) -> "TrainingSettings":
         """These settings, with the base's wherever these are silent."""
@@ -123,6 +127,8 @@ def settings_of(model: Classifier) -> TrainingSettings:
         model.description,
         weight=model.weight,
         class_prior=model.class_prior,
+        structure=None if model.structure == NAIVE else model.structure,
+        tree=None if model.structure == NAIVE else model.tree,
     )
 
 

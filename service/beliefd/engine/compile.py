@@ -64,7 +64,11 @@ class CompiledModel:
     @cached_property
     def domains(self) -> list[Domain]:
         """For each of the index's names."""
-        labels = [Labels(each, self.target not in (None, at)) for at, each in enumerate(self.variables)]
+        # A classifier's bins hold every number, so whatever they lack is a mistake and no new value.
+        labels = [
+            Labels(each, self.target not in (None, at) and not each.declares_numbers)
+            for at, each in enumerate(self.variables)
+        ]
         others: dict[str, Callable[[str], Domain]] = {"numeric": Reals, "text": FreeText, "ignored": Ignored}
         return [*labels, *(others[kind](name) for name, kind in self.index.others.items())]
 

@@ -60,6 +60,8 @@ def read_document(document: Members, options: TrainingOptions) -> TrainingSet:
             )
         table = replace(table, columns={str(name): table.columns[str(name)] for name in order})
     settings = read_settings(document, options, table.names)
+    if document.get("structure") not in (None, settings.structure):
+        settings = settings.reopened()
     if document.get("question_marks_are_values"):
         table = table.with_question_marks(table.names)
     marked = [name for name, each in settings.declarations.items() if MISSING_MARK in (each.states or ())]
@@ -123,6 +125,7 @@ def numeric_columns(model: Classifier) -> set[str]:
 
 def write_document(model: Classifier, rows: DataSet) -> bytes:
     """A row to a line, and a chunk at a time, so that memory stays near the size of the answer."""
+    settings = settings_of(model)
     attributes = {
         name: without_nulls(
             type=each.type,
@@ -132,7 +135,7 @@ def write_document(model: Classifier, rows: DataSet) -> bytes:
             words=each.words,
             inferred=each.inferred or None,
         )
-        for name, each in settings_of(model).declarations.items()
+        for name, each in settings.declarations.items()
     }
     members = without_nulls(
         kind=model.kind,
@@ -143,8 +146,10 @@ def write_document(model: Classifier, rows: DataSet) -> bytes:
         case=model.case,
         weight=model.weight,
         class_prior=model.class_prior,
+        structure=settings.structure,
         columns=model.columns,
         attributes=attributes,
+        tree=settings.tree and {name: link.describe() for name, link in settings.tree.items()},
     )
     output = io.BytesIO()
     output.write(dump(members).removesuffix(b"\n}\n") + b',\n  "rows": [')

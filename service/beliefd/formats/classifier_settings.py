@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from beliefd.data.declarations import CASES, RESETTABLE, TYPES, Declaration, TrainingSettings, checked_states
 from beliefd.data.json_text import load_value
@@ -14,16 +14,20 @@ from beliefd.errors import InvalidModel, InvalidRequest
 from beliefd.formats.documents.reading import Members, numbers, numbers_by_state, with_remainder
 from beliefd.formats.documents.schemas import Described, States
 from beliefd.model.classifier import UNIFORM
+from beliefd.model.classifier_tree import STRUCTURES, Link
 from beliefd.model.names import first_repeat, folded, listed, quoted
 from beliefd.model.probabilities import RowChecker
 from beliefd.model.variable import NUMBER_TYPES, Variable
 from beliefd.model.words import SPLITTERS
 from beliefd.schemas import BulkList, Flag, Names, Number, Text, must_be, optional
 
+LARGEST_TUNING = 1e6
 TYPE_OF_LIST = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
 # What the settings that are both fields and query parameters mean.
 ABOUT = {
     "target": "The column to predict.",
+    "structure": "`naive` by default. `tan` links the attributes in a tree. `auto` also tunes the tables to "
+    "predict the target.",
     "m": "The weight of the prior, in rows. By default the number of states.",
     "case": "Whether values that differ only in letter case are one state.",
     "numeric": "Columns to learn as Gaussian.",
@@ -39,6 +43,7 @@ ABOUT = {
 @dataclass(frozen=True)
 class TrainingOptions(TableOptions):
     target: str | None = None
+    structure: str | None = None
     m: float | None = None
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -91,8 +96,41 @@ class AttributeDocument(Schema):
     inferred = Flag(**optional("Appends check that the type still fits, and `retrain` chooses bins afresh."))
 
 
+class Shifts(fields.Raw):
+    """There may be many, so they are checked in bulk."""
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, dict[str, float]]:
+        rows: list[Any] = list(value.values()) if isinstance(value, dict) else [None]
+        if not all(isinstance(row, dict) and set(map(type, row.values())) <= NUMBER_TYPES for row in rows):
+            raise ValidationError(must_be('numbers by class and state, such as {"yes": {"sun": 0.5}}', value))
+        if not all(abs(shift) <= LARGEST_TUNING for row in rows for shift in row.values()):
+            raise ValidationError(f"must hold numbers from {-LARGEST_TUNING:g} to {LARGEST_TUNING:g}.")
+        return {label: {state: shift + 0.0 for state, shift in row.items()} for label, row in value.items()}
+
+
+class LinkDocument(Schema):
+    parent = Text(**optional("The attribute that it depends on, beside the class."))
+    weights = fields.List(
+        Number(validate=validate.Range(0, LARGEST_TUNING)),
+        validate=validate.Length(equal=2),
+        **optional("For `auto`: the powers of the attribute's counts alone, and of those with its parent."),
+    )
+    shifts = Shifts(**optional("For `auto`: added to the logs, by class and state.", type="object"))
+
+    @post_load
+    def _link(self, given: Members, **_: Any) -> Link:
+        weights = given.get("weights")
+        return Link(given.get("parent"), weights and tuple(weights), given.get("shifts") or {})
+
+
 class SettingsDocument(Described):
     target = Text(**optional(ABOUT["target"]))
+    structure = Choice(STRUCTURES, ABOUT["structure"], allow_none=True)
+    tree = fields.Dict(
+        keys=Text(),
+        values=fields.Nested(LinkDocument),
+        **optional("By attribute, what `tan` or `auto` would otherwise choose. Exports have it."),
+    )
     m = Number(allow_nan=True, **optional(ABOUT["m"]))
     case = Choice(CASES, ABOUT["case"], allow_none=True)
     numeric = Names(**optional(ABOUT["numeric"]))
@@ -125,6 +163,8 @@ def read_settings(document: Members, options: TrainingOptions, columns: Sequence
         options.description or document.get("description"),
         weight=options.weight or document.get("weight"),
         class_prior=options.class_prior or document.get("class_prior"),
+        structure=options.structure or document.get("structure"),
+        tree=document.get("tree"),
         reset=frozenset(key for key in RESETTABLE if key in document and document[key] is None),
     )
 

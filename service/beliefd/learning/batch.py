@@ -6,6 +6,7 @@ import numpy as np
 
 from beliefd.data.dataset import Cells, DataSet, text_cells
 from beliefd.data.doubts import Doubts, declaring
+from beliefd.data.kernels import Codes, code_type
 from beliefd.data.states import Assigned, assign_states
 from beliefd.data.table import Table
 from beliefd.data.weights import are_counts, repeated_rows, without_weightless
@@ -17,9 +18,12 @@ from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
     Attribute,
+    BinnedAttribute,
     CategoricalAttribute,
+    Discrete,
     NumericAttribute,
     TextAttribute,
+    bins_of,
 )
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
@@ -64,6 +68,8 @@ class TrainingBatch:
         # The columns whose types no one has vouched for.
         self.guessed = guessed
         self._numbers: dict[str, Floats] = {}
+        self._bins: dict[tuple[str, tuple[float, ...]], Codes] = {}
+        self._states: dict[CategoricalAttribute, Codes] = {}
         self.classes = self._assign(target, without_weightless(table))
         if len(self.classes.states) > MAX_CLASSES:
             raise TooLarge(
@@ -94,6 +100,21 @@ class TrainingBatch:
                 self._numbers[name] = self._read_numbers(name)
         return self._numbers.setdefault(name, np.broadcast_to(np.nan, self.table.height))[self._rows]
 
+    def codes(self, attribute: Discrete) -> Codes:
+        """Each labelled row's bin, or its place among values that include the rows'. -1 is missing."""
+        name = attribute.name
+        if isinstance(attribute, BinnedAttribute):
+            if (key := (name, attribute.cuts)) not in self._bins:
+                size = len(attribute.cuts) + 1
+                codes = np.array([*range(size), -1], code_type(size))
+                self._bins[key] = codes.take(bins_of(attribute.cuts, self.labelled_numbers(name)))
+            return self._bins[key]
+        if attribute not in self._states:
+            known, declared = attribute.values, attribute.states_declared
+            assigned = assign_states(self.labelled, name, known, case=self.case, declared=declared)
+            self._states[attribute] = assigned.codes
+        return self._states[attribute]
+
     def added_to(self, model: Classifier, limits: Limits) -> Trained:
         counted = self.counted(model, limits)
         self._check_guesses(model, counted)
@@ -110,7 +131,7 @@ class TrainingBatch:
         return Trained(replace(counted, fingerprint=data_set.fingerprint), table, data_set, warnings)
 
     def counted(self, model: Classifier, limits: Limits) -> Classifier:
-        counter = ClassCounter(self.labels, len(self.classes.states), limits, self.labelled.weights)
+        counter = self._counter(limits)
         attributes: list[Attribute] = []
         for attribute in model.attributes:
             match attribute:
@@ -118,12 +139,29 @@ class TrainingBatch:
                     attribute = counter.target(attribute, self.classes.states)
                 case CategoricalAttribute():
                     attribute = counter.categorical(attribute, self._assign(attribute, self.labelled))
+                case BinnedAttribute(name):
+                    binned = counter.binned(attribute, self.codes(attribute))
+                    attribute = counter.numeric(binned, self.labelled_numbers(name))
                 case NumericAttribute(name):
                     attribute = counter.numeric(attribute, self.labelled_numbers(name))
                 case TextAttribute(name):
                     attribute = counter.text(attribute, self.labelled.columns[name])
             attributes.append(attribute)
-        return replace(model, attributes=tuple(attributes), row_count=model.row_count + self.table.height)
+        counted = replace(model, attributes=tuple(attributes), row_count=model.row_count + self.table.height)
+        return self.with_pairs(counted, limits) if model.pairs else counted
+
+    def with_pairs(self, model: Classifier, limits: Limits) -> Classifier:
+        """Counts each attribute together with its parent, once both have been counted alone."""
+        counter, pairs = self._counter(limits), {}
+        for name, link in model.tree.items():
+            if link.parent is not None:
+                both = (model.discrete[name], model.discrete[link.parent])
+                assigned = (Assigned(each.values, self.codes(each)) for each in both)
+                pairs[name] = counter.pairs(name, model.pairs.get(name), *assigned)
+        return replace(model, pairs=pairs)
+
+    def _counter(self, limits: Limits) -> ClassCounter:
+        return ClassCounter(self.labels, len(self.classes.states), limits, self.labelled.weights)
 
     def _assign(self, attribute: CategoricalAttribute, table: Table) -> Assigned:
         name, known, declared = attribute.name, attribute.values, attribute.states_declared

@@ -15,9 +15,13 @@ import numpy as np
 from beliefd.data.threads import map_on_threads
 from beliefd.learning.kernels import best_partition
 from beliefd.model.classifier_attributes import VARIANCE_FLOOR, Counts, bin_likelihoods, bins_of
+from beliefd.model.classifier_tree import AUTO, NAIVE
 from beliefd.model.probabilities import Floats
 
 QUANTILES = 20
+# For `structure=auto`, which smooths across bins and so need not merge them. This much of their spacing is a
+# cosine's, which makes the tails finer.
+FINE_QUANTILES, TAIL_SHARE = 24, 0.6
 # What a cut must add to the log marginal likelihood of the classes.
 CUT_PENALTY = 2.0
 # A cut is redundant if removing it lowers the log loss by this many standard errors, and this much for a row.
@@ -52,14 +56,19 @@ class _Bins:
 
 
 def choose_cuts(
-    columns: Mapping[str, Floats], classes: np.ndarray, class_count: int
+    columns: Mapping[str, Floats], classes: np.ndarray, class_count: int, structure: str
 ) -> dict[str, tuple[float, ...]]:
-    """NaN is missing. A column that says nothing about the class gets no cuts."""
+    """NaN is missing. Except for `auto`, a column that says nothing about the class gets no cuts."""
+    if structure == AUTO:
+        fine = partial(_quantile_cuts, count=FINE_QUANTILES, tail_share=TAIL_SHARE)
+        found = map_on_threads(fine, columns.values(), len(columns) * len(classes))
+        return {name: tuple(cuts.tolist()) for name, cuts in zip(columns, found, strict=True)}
     cut = partial(_informative_bins, classes=classes, class_count=class_count)
     binned = dict(
         zip(columns, map_on_threads(cut, columns.values(), len(columns) * len(classes)), strict=True)
     )
-    if len(informative := {name: bins for name, bins in binned.items() if len(bins.cuts)}) > 1:
+    informative = {name: bins for name, bins in binned.items() if len(bins.cuts)}
+    if structure == NAIVE and len(informative) > 1:
         binned |= _without_redundant_cuts(informative, columns, classes, class_count)
     return {name: tuple(bins.cuts.tolist()) for name, bins in binned.items()}
 
@@ -73,19 +82,22 @@ def count_bins(
 
 
 def _informative_bins(numbers: Floats, classes: np.ndarray, class_count: int) -> _Bins:
-    cuts = _quantile_cuts(numbers[~np.isnan(numbers)])
+    cuts = _quantile_cuts(numbers)
     bins = _Bins(cuts, count_bins(cuts, numbers, classes, class_count))
     return bins.keeping(np.flatnonzero(best_partition(np.ascontiguousarray(bins.counts.T), CUT_PENALTY)))
 
 
-def _quantile_cuts(numbers: Floats) -> Floats:
+def _quantile_cuts(numbers: Floats, count: int = QUANTILES, tail_share: float = 0.0) -> Floats:
     """A value that fills a bin alone, as 0 often does, gets one. The others share the remaining bins."""
-    values, counts = np.unique(numbers, return_counts=True)
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     is_cut = np.ones(max(len(values) - 1, 0), bool)
-    if len(values) > QUANTILES:
-        is_heavy = counts * QUANTILES >= len(numbers)
+    if len(values) > count:
+        is_heavy = counts * count >= counts.sum()
         light = np.where(is_heavy, 0, counts)
-        bins = (light.cumsum() - light / 2) * (QUANTILES - is_heavy.sum()) // light.sum()
+        ranks, total = light.cumsum() - light / 2, light.sum()
+        if tail_share:
+            ranks += tail_share * (np.arccos(1 - 2 * ranks / total) * (total / np.pi) - ranks)
+        bins = ranks * (count - is_heavy.sum()) // total
         is_cut = (bins[1:] != bins[:-1]) | is_heavy[1:] | is_heavy[:-1]
     gaps = zip(values[:-1][is_cut].tolist(), values[1:][is_cut].tolist(), strict=True)
     return np.array([_round_number_between(low, high) for low, high in gaps])

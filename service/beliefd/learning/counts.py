@@ -25,7 +25,6 @@ from beliefd.model.classifier_attributes import (
     Moments,
     NumericAttribute,
     TextAttribute,
-    bins_of,
 )
 from beliefd.model.names import quoted
 from beliefd.model.probabilities import Floats
@@ -62,6 +61,18 @@ class ClassCounter:
         tallies = self.tallied(attribute.tallies, assigned.codes, size)
         return replace(attribute, values=assigned.states, tallies=tallies)
 
+    def pairs(self, name: str, known: Counts | None, own: Assigned, parent: Assigned) -> Counts:
+        """By class, the parent's value and the attribute's, over the rows that have both."""
+        height, width = len(parent.states), len(own.states)
+        self._reserve(name, height * width)
+        grown = np.zeros((0, height, width), np.int64)
+        if known is not None:
+            grown = np.pad(known, [(0, 0), (0, height - known.shape[1]), (0, width - known.shape[2])])
+        codes = parent.codes.astype(np.int32) * np.int32(width) + own.codes
+        codes[(own.codes < 0) | (parent.codes < 0)] = -1
+        tallies = self.tallied(grown.reshape(len(grown), height * width), codes, height * width)
+        return tallies.reshape(self.class_count, height, width)
+
     def tallied(self, known: Counts, codes: np.ndarray, size: int) -> Counts:
         """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
         counts = self._zeros(size)
@@ -73,13 +84,12 @@ class ClassCounter:
         self._add_weights(counts, rows, codes[rows])
         return whole_if_possible(counts)
 
+    def binned(self, attribute: BinnedAttribute, bins: np.ndarray) -> BinnedAttribute:
+        self._reserve(attribute.name, size := len(attribute.cuts) + 1)
+        return replace(attribute, counts=self.tallied(attribute.counts, bins, size))
+
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
         self._reserve(attribute.name, CELLS_FOR_MOMENTS)
-        if isinstance(attribute, BinnedAttribute):
-            self._reserve(attribute.name, len(attribute.cuts) + 1)
-            size, bins = len(attribute.cuts) + 1, bins_of(attribute.cuts, numbers).astype(np.int32)
-            bins[bins == size] = -1
-            attribute = replace(attribute, counts=self.tallied(attribute.counts, bins, size))
         added = class_moments(numbers, self.classes, self.class_count, self._weights)
         known = attribute.moments + (Moments(),) * (self.class_count - len(attribute.moments))
         return replace(attribute, moments=tuple(old + new for old, new in zip(known, added, strict=True)))
@@ -217,6 +227,7 @@ def describe_counts(model: Classifier) -> dict[str, Any]:
         "attributes": {
             attribute.name: {"type": attribute.type, "counts": dict(zip(classes, rows, strict=True))}
             | _bins(attribute, classes)
+            | _link(model, attribute.name)
             for attribute in model.attributes
             if attribute is not model.classes and (rows := _by_class(attribute))
         },
@@ -227,6 +238,20 @@ def _bins(attribute: Attribute, classes: tuple[str, ...]) -> dict[str, Any]:
     if not isinstance(attribute, BinnedAttribute):
         return {}
     return {"bins": attribute.cuts, "bin_counts": dict(zip(classes, attribute.counts.tolist(), strict=True))}
+
+
+def _link(model: Classifier, name: str) -> dict[str, Any]:
+    described = model.tree[name].describe() if name in model.tree else {}
+    if name in model.pairs:
+        states, parent_states = model.discrete[name].states, model.discrete[described["parent"]].states
+        described["pair_counts"] = {
+            label: {
+                given: dict(zip(states, row, strict=True))
+                for given, row in zip(parent_states, rows, strict=True)
+            }
+            for label, rows in zip(model.classes.states, model.pair_counts(name).tolist(), strict=True)
+        }
+    return described
 
 
 def _by_class(attribute: Attribute) -> list[dict[str, Any]]:

@@ -20,6 +20,7 @@ from beliefd.learning.scores import UNANSWERED, Block, Scores, Weights
 from beliefd.learning.training import chosen_by_rows, recounted
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import CategoricalAttribute, gaps_among_numbers
+from beliefd.model.classifier_tree import AUTO
 from beliefd.model.domains import Labels
 from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
@@ -325,13 +326,17 @@ def _shortfalls(model: Model, own: dict[str, Any], baseline: dict[str, Any]) -> 
 
 def _way_on(model: Model, *, can_rank: bool) -> str:
     match model:
-        case Classifier() if can_rank:
+        case Classifier() if model.structure != AUTO:
             way = (
-                "Naive Bayes is too sure of itself where columns repeat one another or rows are few. Retrain "
-                "with 'ignore' naming all but one of each such group of columns, or with a larger 'm'"
+                "Plain counts are too sure of themselves where columns repeat one another or rows are few. "
+                "Retrain with structure=auto, which tunes them to predict the target"
             )
+            if not can_rank:
+                way += ". If that is no better, train on columns that say more about the target"
         case Classifier():
-            way = "Append more rows like these, or train on columns that say more about the target"
+            way = (
+                "Append more rows like these and retrain, or train on columns that say more about the target"
+            )
         case Network() | TemporalNetwork():
             way = "Check its arcs, or fit its tables to other rows like these"
         case JointTable():

@@ -23,7 +23,8 @@ SAMPLED_ROWS, MAX_SUSPECTS = 500, 30
 USUAL_DEVIATIONS, MIN_NUMBERS_SEEN = 4.0, 3
 MIN_NEW_CLASSES = 3
 
-Seen = Variable | NumericAttribute | TextAttribute
+Measured = NumericAttribute | TextAttribute
+Seen = Variable | Measured
 
 
 class _Arrivals:
@@ -61,7 +62,9 @@ def check_no_swap(model: Classifier | Network, table: Table) -> None:
     learned: list[Seen] = [each for each in model.variables if each.name in table.columns]
     target = None
     if isinstance(model, Classifier):
-        learned, target = [*learned, *model.measurements.values()], model.target_name
+        measured = {each.name: each for each in model.attributes if isinstance(each, Measured)}
+        learned = [*(each for each in learned if each.name not in measured), *measured.values()]
+        target = model.target_name
     for columns, rows in _swaps([_Arrivals(each, table.columns[each.name]) for each in learned], target):
         names, row = [each.seen.name for each in columns], int(rows.argmax())
         raise AmbiguousInput(

@@ -30,6 +30,7 @@ from beliefd.data.weights import (
     with_weights_in,
 )
 from beliefd.errors import Conflict, InvalidModel, InvalidRequest, UnknownState
+from beliefd.learning.augmenting import augmented
 from beliefd.learning.batch import Trained, TrainingBatch
 from beliefd.learning.binning import MIN_VALUES, choose_cuts, class_sample, fits_gaussians
 from beliefd.learning.column_types import inferred_type
@@ -45,6 +46,7 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
+from beliefd.model.classifier_tree import AUTO, NAIVE
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import ROUNDING, Floats, RowChecker
 from beliefd.model.variable import Variable, check_variable_count
@@ -73,8 +75,8 @@ def train(table: Table, settings: TrainingSettings, limits: Limits, doubts: Doub
         name: OPEN_NUMBERS if found == "numeric" else Declaration(found, inferred=True)
         for name, found in zip(guessed, types, strict=True)
     }
-    misfits = _misfits(batch, [name for name, each in declarations.items() if each.is_open])
-    declarations |= _with_bins(batch, misfits)
+    structure = _structure(settings, batch)
+    declarations |= _with_bins(batch, _to_cut(batch, declarations, settings), structure)
     attributes = tuple(
         classes if name == target else _blank(name, each) for name, each in declarations.items()
     )
@@ -86,12 +88,38 @@ def train(table: Table, settings: TrainingSettings, limits: Limits, doubts: Doub
         title=settings.title,
         description=settings.description,
         weight=settings.weight,
+        structure=structure,
     )
     trained = batch.added_to(blank, limits)
+    if structure != NAIVE:
+        trained = replace(trained, model=augmented(trained.model, batch, settings.tree, limits))
     if settings.class_prior is None:
         return trained
     prior = _class_prior(settings.class_prior, trained.model.target)
     return replace(trained, model=replace(trained.model, class_prior=prior))
+
+
+def _structure(settings: TrainingSettings, batch: TrainingBatch) -> str:
+    structure = settings.structure or NAIVE
+    if structure == NAIVE and settings.tree is not None:
+        raise InvalidModel("Naive Bayes has no 'tree'. Leave it out, or set 'structure' to tan or auto.")
+    has_prior = any(each.prior is not None for each in settings.declarations.values())
+    if structure == AUTO and (settings.m is not None or has_prior):
+        batch.warnings.append("structure=auto does its own smoothing, so 'm' and any 'prior' play no part.")
+    return structure
+
+
+def _to_cut(
+    batch: TrainingBatch, declarations: Mapping[str, Declaration], settings: TrainingSettings
+) -> list[str]:
+    """In a tree, all numbers are in bins. Those that earlier training chose go only with its tree."""
+    if settings.structure in (None, NAIVE):
+        return _misfits(batch, [name for name, each in declarations.items() if each.is_open])
+    return [
+        name
+        for name, each in declarations.items()
+        if each.type == "numeric" and (each.bins is None or (each.inferred and settings.tree is None))
+    ]
 
 
 def _weighted(table: Table, settings: TrainingSettings) -> Table:
@@ -182,6 +210,8 @@ def chosen_by_rows(model: Classifier, table: Table) -> list[str]:
 
     Appends can outgrow the first choice. The model still holds to it, and so must its folds.
     """
+    if model.structure != NAIVE:
+        return []
     inferred = [each for each in model.attributes if isinstance(each, NumericAttribute) and each.inferred]
     misfits = set(_misfits(_stored_batch(model, table), [each.name for each in inferred]))
     return [each.name for each in inferred if isinstance(each, BinnedAttribute) == (each.name in misfits)]
@@ -190,8 +220,8 @@ def chosen_by_rows(model: Classifier, table: Table) -> list[str]:
 def recounted(model: Classifier, table: Table, chosen: list[str], limits: Limits) -> Classifier:
     """A model with the same settings, types and classes that has seen only these of its stored rows.
 
-    What was not declared is learned again, or it would give the other rows away: states, words, cuts, and
-    for the `chosen` columns whether to cut at all.
+    What was not declared is learned again, or it would give the other rows away: states, words, cuts, any
+    tree, and for the `chosen` columns whether to cut at all.
     """
     batch = _stored_batch(model, table)
     declarations = {each.name: declaration_of(each) for each in model.attributes}
@@ -202,16 +232,18 @@ def recounted(model: Classifier, table: Table, chosen: list[str], limits: Limits
         for name, each in declarations.items()
         if name in misfits or (each.inferred and each.bins is not None)
     ]
-    declarations |= _with_bins(batch, binned)
+    declarations |= _with_bins(batch, binned, model.structure)
     attributes = [
         replace(each, tallies=NOTHING)
         if isinstance(each, CategoricalAttribute)
         else _blank(each.name, declarations[each.name])
         for each in model.attributes
     ]
-    found = batch.counted(replace(model, attributes=tuple(attributes), row_count=0, fingerprint=b""), limits)
+    blank = replace(model, attributes=tuple(attributes), row_count=0, fingerprint=b"", tree={}, pairs={})
+    found = batch.counted(blank, limits)
     seen = (each if each is found.classes else _without_unseen_states(each) for each in found.attributes)
-    return replace(found, attributes=tuple(seen))
+    found = replace(found, attributes=tuple(seen))
+    return found if model.structure == NAIVE else augmented(found, batch, None, limits)
 
 
 def _without_unseen_states(attribute: Attribute) -> Attribute:
@@ -236,8 +268,8 @@ def _misfits(batch: TrainingBatch, names: list[str]) -> list[str]:
     return [name for name, is_fitting in zip(names, verdicts, strict=True) if not is_fitting]
 
 
-def _with_bins(batch: TrainingBatch, names: list[str]) -> dict[str, Declaration]:
-    cuts = choose_cuts(*_repeated_numbers(batch, names), len(batch.classes.states))
+def _with_bins(batch: TrainingBatch, names: list[str], structure: str) -> dict[str, Declaration]:
+    cuts = choose_cuts(*_repeated_numbers(batch, names), len(batch.classes.states), structure)
     return {name: Declaration("numeric", inferred=True, bins=own) for name, own in cuts.items()}
 
 

@@ -1,7 +1,7 @@
-"""Naive Bayes classifiers. `learning.training` makes one from rows."""
+"""Naive Bayes classifiers, and those augmented with a tree. `learning.training` makes one from rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,10 +12,13 @@ from beliefd.model.classifier_attributes import (
     BinnedAttribute,
     CategoricalAttribute,
     Counts,
+    Discrete,
     IgnoredColumn,
     NumericAttribute,
     TextAttribute,
+    m_estimates,
 )
+from beliefd.model.classifier_tree import AUTO, NAIVE, Link, tuned_logs
 from beliefd.model.distributions import CPT
 from beliefd.model.network import Network, Node
 from beliefd.model.probabilities import Floats
@@ -45,6 +48,11 @@ class Classifier:
     weight: str | None = None
     # In place of the classes' frequencies: UNIFORM, or a probability for each, in their order.
     class_prior: str | Mapping[str, float] | None = None
+    # One of STRUCTURES. Any but the first has a link for each attribute that is learned from.
+    structure: str = NAIVE
+    tree: Mapping[str, Link] = field(default_factory=dict)
+    # For each attribute with a parent: tallies by class, the parent's value and its own.
+    pairs: Mapping[str, Counts] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -70,27 +78,62 @@ class Classifier:
         return np.array(list(self.class_prior.values()))
 
     @cached_property
+    def discrete(self) -> dict[str, Discrete]:
+        """The attributes that have states. Bins are states only where they may have or be parents."""
+        return {each.name: each for each in self._with_states if each is not self.classes}
+
+    @cached_property
+    def _with_states(self) -> list[Discrete]:
+        return [
+            each
+            for each in self.attributes
+            if (isinstance(each, CategoricalAttribute) and each.states)
+            or (isinstance(each, BinnedAttribute) and self.structure != NAIVE)
+        ]
+
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
-        """The target and the categorical attributes, in column order."""
+        """The target and the discrete attributes, in column order."""
         return tuple(
-            Variable(attribute.name, attribute.states, case_matters=self.case == "keep")
-            for attribute in self._with_states
+            Variable(each.name, each.states, intervals=(None, *each.cuts, None))
+            if isinstance(each, BinnedAttribute)
+            else Variable(each.name, each.states, case_matters=self.case == "keep")
+            for each in self._with_states
         )
+
+    def parents_of(self, name: str) -> tuple[str, ...]:
+        if name in self.pairs:
+            return self.target_name, self._parent(name).name
+        return () if name == self.target_name else (self.target_name,)
+
+    def _parent(self, name: str) -> Discrete:
+        parent = self.tree[name].parent
+        assert parent is not None
+        return self.discrete[parent]
+
+    def pair_counts(self, name: str) -> Counts:
+        """By class, the parent's state and the attribute's."""
+        return self.pairs[name][:, self._parent(name).state_places][:, :, self.discrete[name].state_places]
 
     @cached_property
     def network(self) -> Network:
-        """The star around the target."""
+        """The star around the target, with the arcs of any tree."""
         nodes = (
-            Node(variable, (), CPT(self.class_probabilities[None]))
-            if attribute is self.classes
-            else Node(variable, (self.target_name,), CPT(attribute.likelihoods(self.m)))
-            for variable, attribute in zip(self.variables, self._with_states, strict=True)
+            Node(each, self.parents_of(each.name), CPT(self._table(each.name).reshape(-1, len(each.states))))
+            for each in self.variables
         )
         return Network(tuple(nodes), self.title, self.description)
 
-    @property
-    def _with_states(self) -> list[CategoricalAttribute]:
-        return [each for each in self.attributes if isinstance(each, CategoricalAttribute) and each.states]
+    def _table(self, name: str) -> Floats:
+        if name == self.target_name:
+            return self.class_probabilities
+        attribute, pairs = self.discrete[name], self.pair_counts(name) if name in self.pairs else None
+        if self.structure != AUTO:
+            if pairs is None:
+                return m_estimates(attribute.counts, attribute.prior, self.m)
+            return m_estimates(pairs, m_estimates(pairs.sum(axis=0), attribute.prior, self.m), self.m)
+        parent = None if pairs is None else (self._parent(name), pairs)
+        return np.exp(tuned_logs(attribute, self.tree[name], self.classes.states, parent))
 
     @property
     def index(self) -> VariableIndex:
@@ -98,7 +141,7 @@ class Classifier:
 
     @property
     def target_position(self) -> int:
-        return self.index.exact[self.target_name]
+        return self._with_states.index(self.classes)
 
     @cached_property
     def target(self) -> Variable:
@@ -108,10 +151,19 @@ class Classifier:
     def measurements(self) -> dict[str, NumericAttribute | TextAttribute]:
         """The attributes whose values become likelihoods on the class."""
         return {
-            attribute.name: attribute
-            for attribute in self.attributes
-            if isinstance(attribute, NumericAttribute | TextAttribute)
+            each.name: self._tuned(each) if isinstance(each, TextAttribute) else each
+            for each in self.attributes
+            if isinstance(each, NumericAttribute | TextAttribute) and each.name not in self.discrete
         }
+
+    @property
+    def texts(self) -> list[TextAttribute]:
+        return [each for each in self.attributes if isinstance(each, TextAttribute)]
+
+    def _tuned(self, text: TextAttribute) -> TextAttribute:
+        if self.structure != AUTO or not text.words:
+            return text
+        return replace(text, tuned=tuned_logs(text, self.tree[text.name], self.classes.states)[:, 0])
 
     @cached_property
     def ignored(self) -> tuple[str, ...]:
@@ -125,23 +177,25 @@ class Classifier:
 
     @property
     def parameters(self) -> int:
-        return self.network.parameters + sum(attribute.parameters for attribute in self.measurements.values())
+        classes = len(self.classes.states)
+        tables = (
+            classes * (len(each.states) - 1) * (len(self._parent(name).states) if name in self.pairs else 1)
+            for name, each in self.discrete.items()
+        )
+        return classes - 1 + sum(tables) + sum(each.parameters for each in self.measurements.values())
 
     def describe(self) -> dict[str, Any]:
-        numbers = {variable.name: variable.named_numbers() for variable in self.variables}
+        described = {variable.name: variable.describe(()) for variable in self.variables}
         columns = [
             {
                 "name": attribute.name,
                 "type": attribute.type,
-                "states": list(attribute.states) if isinstance(attribute, CategoricalAttribute) else [],
-                "parents": []
-                if attribute is self.classes or isinstance(attribute, IgnoredColumn)
-                else [self.target_name],
+                **described.get(attribute.name, {"states": ()}),
+                "parents": () if isinstance(attribute, IgnoredColumn) else self.parents_of(attribute.name),
                 **({"bins": attribute.cuts} if isinstance(attribute, BinnedAttribute) else {}),
-                **numbers.get(attribute.name, {}),
             }
             for attribute in self.attributes
         ]
         settings = {"weight": self.weight, "class_prior": self.class_prior}
         given = {key: value for key, value in settings.items() if value is not None}
-        return {"target": self.target_name, **given, "variables": columns}
+        return {"target": self.target_name, "structure": self.structure, **given, "variables": columns}

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefd.model.probabilities import Floats
+from beliefd.model.scale import written
 from beliefd.model.spellings import MISSING_AMONG_NUMBERS, as_number
 from beliefd.model.words import SPLITTERS
 
@@ -53,6 +54,18 @@ def bin_likelihoods(counts: Counts) -> Floats:
     return smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
+def m_estimates(counts: Counts, prior: Sequence[float] | Floats | None, m: float | None) -> Floats:
+    """Along the last axis. A row with no counts takes the prior, which is uniform by default."""
+    size = counts.shape[-1]
+    shares = np.full(size, 1 / size) if prior is None else np.array(prior)
+    weight = size if m is None else m
+    totals = counts.sum(axis=-1, keepdims=True)
+    rows = np.full(counts.shape, shares)
+    np.divide(counts + weight * shares, totals + float(weight), out=rows, where=totals > 0)
+    rows.flags.writeable = False
+    return rows
+
+
 @dataclass(frozen=True, eq=False)
 class CategoricalAttribute:
     """`tallies` has a row for each class and a column for each value. The target has just one row."""
@@ -75,23 +88,29 @@ class CategoricalAttribute:
         return tuple(value for value in self.values if value not in gaps) if gaps else self.values
 
     @cached_property
+    def state_places(self) -> np.ndarray | slice:
+        """Where the states are among the values."""
+        if self.states is self.values:
+            return slice(None)
+        states = set(self.states)
+        return np.flatnonzero([value in states for value in self.values])
+
+    @cached_property
     def counts(self) -> Counts:
         """The tallies of `states`."""
-        if self.states is self.values:
-            return self.tallies
-        states = set(self.states)
-        return self.tallies[:, [value in states for value in self.values]]
+        return self.tallies[:, self.state_places]
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """The states as numbers, if they all are, and nobody has said that they are mere labels."""
+        if not self.inferred or not self.states or as_number(self.states[0]) is None:
+            return None
+        numbers = np.array(list(map(as_number, self.states)), np.float64)
+        return numbers if (np.abs(numbers) < FURTHEST_DEVIATIONS).all() else None
 
     def likelihoods(self, m: float | None) -> Floats:
-        """The m-estimate of P(state | class). A class with no values takes the prior."""
-        size = len(self.states)
-        prior = np.full(size, 1 / size) if self.prior is None else np.array(self.prior)
-        weight = size if m is None else m
-        totals = self.counts.sum(axis=1, keepdims=True)
-        rows = np.full(self.counts.shape, prior)
-        np.divide(self.counts + weight * prior, totals + float(weight), out=rows, where=totals > 0)
-        rows.flags.writeable = False
-        return rows
+        """P(state | class)."""
+        return m_estimates(self.counts, self.prior, m)
 
 
 @dataclass(frozen=True)
@@ -181,10 +200,34 @@ def _mean_squares_to_nearest(means: Floats, variances: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class BinnedAttribute(NumericAttribute):
-    """Numbers that no Gaussian fits. `counts` has a row for each class and a column for each bin."""
+    """Numbers that no Gaussian fits, or any in an augmented classifier, where the bins are states.
+
+    `counts` has a row for each class and a column for each bin.
+    """
+
+    prior: ClassVar[None] = None
+    state_places: ClassVar[slice] = slice(None)
 
     cuts: tuple[float, ...]
     counts: Counts
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        cuts = list(map(written, self.cuts))
+        return (f"<{cuts[0]}", *map("{} to {}".format, cuts, cuts[1:]), f">={cuts[-1]}") if cuts else ("any",)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.states
+
+    @property
+    def numbers(self) -> Floats:
+        """In proportion to the middle of each bin. An open one counts as wide as the next."""
+        if len(self.cuts) < 2:
+            return np.arange(len(self.cuts) + 1.0)
+        cuts = [cut / 8 for cut in self.cuts]  # so that no sum overflows
+        bounds = np.array([2 * cuts[0] - cuts[1], *cuts, 2 * cuts[-1] - cuts[-2]])
+        return bounds[:-1] + bounds[1:]
 
     @cached_property
     def _log_shares(self) -> Floats:
@@ -210,13 +253,17 @@ class TextAttribute:
     counts: Counts
     # One of SPLITTERS.
     splitting: str
+    # Log P(word | class), where `structure=auto` has tuned it.
+    tuned: Floats | None = None
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {word: position for position, word in enumerate(self.words)}
 
     @cached_property
     def _log_shares(self) -> Floats:
+        if self.tuned is not None:
+            return self.tuned
         smoothed = self.counts + 1.0
         return np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
 
@@ -226,7 +273,7 @@ class TextAttribute:
 
     def log_likelihoods(self, values: Sequence[str | None]) -> Floats:
         """The log probability of each text's known words under each class. None gives a row of zeros."""
-        positions, words_of = self._positions, SPLITTERS[self.splitting]
+        positions, words_of = self.positions, SPLITTERS[self.splitting]
         found: list[int] = []
         lengths = []
         for text in values:
@@ -248,4 +295,5 @@ class IgnoredColumn:
     name: str
 
 
+Discrete = CategoricalAttribute | BinnedAttribute
 Attribute = CategoricalAttribute | NumericAttribute | TextAttribute | IgnoredColumn

@@ -80,6 +80,11 @@ def _tallies(compiled: CompiledModel, name: str) -> dict[str, object]:
         labels: tuple = attribute.cuts
     elif isinstance(attribute, NumericAttribute):
         return dict(zip(classes, attribute.moments, strict=True))
+    elif attribute.tuned is not None:
+        return {
+            each: (attribute.words, row.tolist())
+            for each, row in zip(classes, attribute.tuned.round(12), strict=True)
+        }
     else:
         labels = attribute.words
     return {

@@ -25,8 +25,9 @@ def show_scores(solver: Solver, parsed: ParsedConditions, target: int) -> Answer
     )
     log_priors = solver.log_joint(before_findings, [target])
     log_scores = solver.log_joint(conditions, [target]) + parsed.log_scale
-    if compiled.network and compiled.target == target and not conditions.intervened:
-        likelihoods = dict(_from_own_tables(solver, compiled.network, parsed, target))
+    network = compiled.network if compiled.target == target and not conditions.intervened else None
+    if network and all(len(node.parents) < 2 for node in network.nodes):
+        likelihoods = dict(_from_own_tables(solver, network, parsed, target))
     else:
         likelihoods = dict(_by_chain_rule(solver, parsed, target, before_findings, log_priors))
     if conditions.required:
@@ -51,12 +52,15 @@ def _by_chain_rule(
 ) -> Iterator[tuple[str, Floats]]:
     """Each finding given the state and the findings before it. NaN once those rule the state out."""
     conditions = parsed.unmeasured or parsed.conditions
-    findings = {
-        solver.compiled.variables[variable].name: conditions.only([variable], ())
-        for variable in sorted(
-            conditions.observed.keys() - conditions.intervened | conditions.log_weights.keys()
-        )
-    }
+    compiled, found = (
+        solver.compiled,
+        conditions.observed.keys() - conditions.intervened | conditions.log_weights.keys(),
+    )
+    order = sorted(found)
+    if compiled.network and compiled.target == target:
+        # With parents first, each likelihood is an entry of the attribute's own table.
+        order = [variable for variable in compiled.network.topological_order() if variable in found]
+    findings = {compiled.variables[variable].name: conditions.only([variable], ()) for variable in order}
     for name, (_, logs) in parsed.measured.items():
         findings[name] = Conditions(log_weights={class_position(solver.compiled): logs})
     for name, finding in findings.items():

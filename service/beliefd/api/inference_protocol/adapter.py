@@ -28,8 +28,12 @@ class Outputs(NamedTuple):
 
 
 def describe_tensors(compiled: CompiledModel) -> Document:
+    # A classifier takes numbers as numbers, whatever its structure.
+    binned = {each.name for each in compiled.variables if compiled.target is not None and each.intervals}
     inputs = [
-        {"name": name, "datatype": BYTES, "shape": [-1], "parameters": _state_names(states)}
+        {"name": name, "datatype": "FP64", "shape": [-1]}
+        if name in binned
+        else {"name": name, "datatype": BYTES, "shape": [-1], "parameters": _state_names(states)}
         for position, (name, states) in enumerate(compiled.labels)
         if position != compiled.target
     ]

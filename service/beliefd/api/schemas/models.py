@@ -94,6 +94,7 @@ class ModelSummarySchema(VersionSchema):
     structure_only = fields.Boolean(metadata={"description": "Whether a network is yet to be fitted."})
     slices = fields.Integer(metadata={"description": "Only a temporal network has these."})
     target = fields.String(metadata={"description": "What a classifier predicts."})
+    structure = fields.String(metadata={"description": "A classifier's: naive, tan or auto."})
     weight = fields.String(metadata={"description": "The column of the stored rows' weights."})
     fit = fields.Nested(FitSummarySchema, metadata={"description": "For a network that keeps its rows."})
     class_prior = fields.Raw(metadata={"description": "If one was set.", "type": ["object", "string"]})

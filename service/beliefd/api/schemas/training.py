@@ -10,7 +10,7 @@ from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
 from beliefd.data.options import Choice, names_option, text_option
 from beliefd.data.reading import ROW_FORMATS
-from beliefd.formats.classifier_settings import ABOUT, SettingsDocument
+from beliefd.formats.classifier_settings import ABOUT, LinkDocument, SettingsDocument
 from beliefd.learning.retraining import Pattern
 from beliefd.learning.swaps import SWAPPED
 from beliefd.model.names import quoted
@@ -63,7 +63,7 @@ class RowPageSchema(PageSchema):
     rows = rows_field(required=True)
 
 
-class AttributeCountsSchema(Schema):
+class AttributeCountsSchema(LinkDocument):
     type = fields.String(required=True)
     counts = _by_class(
         fields.Dict(fields.String(), fields.Float()),
@@ -73,6 +73,7 @@ class AttributeCountsSchema(Schema):
     bin_counts = fields.Dict(
         fields.String(), fields.List(fields.Float()), metadata=about("By class, a count for each bin.")
     )
+    pair_counts = fields.Dict(metadata=about("By class and the parent's state, a count for each state."))
 
 
 class CountsSchema(Schema):

@@ -10,6 +10,7 @@ from beliefd.formats.classifier import ClassifierDocument
 from beliefd.formats.classifier_settings import ABOUT, ClassPrior
 from beliefd.formats.documents.schemas import JointDocument, NetworkDocument
 from beliefd.formats.registry import KINDS, UPLOAD_FORMATS
+from beliefd.model.classifier_tree import STRUCTURES
 
 MODEL_DOCUMENT = {"oneOf": [NetworkDocument, JointDocument, ClassifierDocument]}
 
@@ -37,6 +38,7 @@ class TrainingQuerySchema(Schema):
     title = text_option("Replaces the one in the body.")
     description = text_option("Replaces the one in the body.")
     target = text_option(ABOUT["target"])
+    structure = Choice(STRUCTURES, ABOUT["structure"])
     m = fields.Float(metadata={"description": ABOUT["m"]})
     case = Choice(CASES, ABOUT["case"])
     numeric = names_option(ABOUT["numeric"])

@@ -3,12 +3,13 @@
 A field that format 1 lacked is left out wherever it says what that format meant, so that no digest changes.
 """
 
+import math
 from fractions import Fraction
 from typing import assert_never
 
 import numpy as np
 
-from beliefd.data.weights import LARGEST_COUNT, whole_if_possible
+from beliefd.data.weights import LARGEST_COUNT, are_counts, whole_if_possible
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
     Attribute,
@@ -19,6 +20,7 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
+from beliefd.model.classifier_tree import NAIVE, Link
 from beliefd.store.codecs.variable import Arrays, Structure
 
 
@@ -64,10 +66,21 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
     }
     settings = {"weight": model.weight, "class_prior": model.class_prior}
     structure |= {key: value for key, value in settings.items() if value is not None}
-    return structure, {
+    arrays = {
         "tallies": whole_if_possible(np.concatenate(tallies)) if model.weight else np.concatenate(tallies),
         "fingerprint": np.frombuffer(model.fingerprint, np.uint8),
     }
+    if model.structure != NAIVE:
+        tree = {name: link.describe() for name, link in model.tree.items()}
+        structure |= {"structure": model.structure, "tree": tree}
+        arrays["pairs"] = _narrowed(np.concatenate([np.empty(0, np.int64), *model.pairs.values()], axis=None))
+    return structure, arrays
+
+
+def _narrowed(tallies: np.ndarray) -> np.ndarray:
+    """Pairs have many cells, each with few rows."""
+    tallies = whole_if_possible(tallies) if tallies.dtype.kind == "f" else tallies
+    return tallies.astype(np.min_scalar_type(tallies.max(initial=0))) if are_counts(tallies) else tallies
 
 
 def _exact(count: int | Fraction) -> int | str:
@@ -75,16 +88,27 @@ def _exact(count: int | Fraction) -> int | str:
 
 
 def decode(structure: Structure, arrays: Arrays) -> Classifier:
-    attributes, tallies = [], arrays["tallies"]
+    attributes, tallies, widths = [], arrays["tallies"], {}
     for column in structure["columns"]:
         height = 1 if column["name"] == structure["target"] else structure["class_count"]
-        width = (
+        width = widths[column["name"]] = (
             len(column["cuts"]) + 1
             if "cuts" in column
             else len(column.get("values") or column.get("words") or ())
         )
         attributes.append(_attribute(column, tallies[: height * width].reshape(height, width)))
         tallies = tallies[height * width :]
+    tree = {
+        name: Link(link.get("parent"), tuple(link.get("weights", ())) or None, link.get("shifts", {}))
+        for name, link in structure.get("tree", {}).items()
+    }
+    pairs, tallies = {}, arrays.get("pairs", tallies)
+    if tallies.dtype.kind == "u":
+        tallies = tallies.astype(np.int64)
+    for name, link in tree.items():
+        if link.parent is not None:
+            shape = (structure["class_count"], widths[link.parent], widths[name])
+            pairs[name], tallies = tallies[: math.prod(shape)].reshape(shape), tallies[math.prod(shape) :]
     return Classifier(
         structure["target"],
         tuple(attributes),
@@ -96,6 +120,9 @@ def decode(structure: Structure, arrays: Arrays) -> Classifier:
         structure["description"],
         weight=structure.get("weight"),
         class_prior=structure.get("class_prior"),
+        structure=structure.get("structure", NAIVE),
+        tree=tree,
+        pairs=pairs,
     )
 
 
