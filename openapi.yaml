@@ -3368,7 +3368,7 @@ paths:
       summary: Score a model's predictions
       description: |-
         On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
-        cross-validation on a classifier's stored rows. With no target, a network or joint table gives the
+        cross-validation on the stored rows. With no target, a network or joint table gives the
         log likelihood of the rows. `against` scores another version on the same rows too.
       tags:
       - training

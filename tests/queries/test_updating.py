@@ -252,3 +252,47 @@ def test_deleting_versions_erases_their_rows(make_service, tmp_path):
         service.client.delete(f"{URL}@{version}")
         with sqlite3.connect(tmp_path / "own.db") as database:
             assert database.execute("select sum(row_count) from chunks").fetchone() == (rows,)
+
+
+def test_folds_of_a_network_leave_each_row_out(service):
+    """With as many folds as cases, each is predicted by the counts of all the others."""
+    counts = {(True, True): 6, (True, False): 2, (False, True): 1, (False, False): 3}
+
+    def left_out(held, a, b):
+        own = {key: count - (key == held) for key, count in counts.items()}
+        with_a = own[a, True] + own[a, False]
+        return (with_a + 0.5) / 12 * (own[a, b] + 0.25) / (with_a + 0.5)
+
+    joint = sum(count * math.log(left_out(key, *key)) for key, count in counts.items())
+    marginal = sum(
+        count * math.log(left_out(key, True, key[1]) + left_out(key, False, key[1]))
+        for key, count in counts.items()
+    )
+    frequencies = "id,A,B,n\n" + "".join(f"x,{a},{b},{count}\n" for (a, b), count in counts.items())
+    for rows, parameters in ((ROWS, ""), (frequencies, "weight=n&ignore=id")):
+        fit(service.store(PAIR), rows, parameters)
+        assert service.ask("evaluate", folds=12)["log_likelihood"] == pytest.approx(joint)
+        assert service.ask("evaluate", folds=12, target="A")["log_loss"] == pytest.approx(
+            (marginal - joint) / 12
+        )
+        assert made(service.send("evaluate", rows), 200)["rows"] == 12
+
+
+def test_folds_compare_two_structures(service):
+    fit(service.store(PAIR), ROWS + ROWS[4:] * 9 + ",true\n")
+    edit(service, structure_only=True, variables={"B": {"parents": [], "table": None}})
+    made(service.send("retrain"))
+    assert service.ask("evaluate", folds=4, against="2")["difference"]["log_likelihood"] < -5
+    report = service.ask("evaluate", folds=4, against="2", target="A")
+    assert (report["rows"], report["against"]["accuracy"]) == (120, 0.75)
+    add(service, ROWS)
+    assert "other rows" in service.refusal("evaluate", "invalid_request", folds=4, against="2")["detail"]
+    assert "keeps no rows" in service.store(RAIN).refusal("evaluate", "invalid_request", folds=2)["detail"]
+
+
+def test_slow_folds_are_refused_by_their_pace_and_only_early(service, monkeypatch):
+    fit(service.store(PAIR), ROWS)
+    for ticks, status in (([0, 4, 4], 422), ([0, 2, 2, 9, 9, *[29] * 20], 200)):
+        monkeypatch.setattr("beliefd.learning.evaluation.clock", iter(ticks).__next__)
+        answer = made(service.send("evaluate", folds=10 if status == 422 else 3), status)
+        assert status == 200 or (answer["estimate"], answer["budget"]["seconds"]) == ({"seconds": 40}, 30)

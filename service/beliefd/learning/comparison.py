@@ -9,9 +9,10 @@ import numpy as np
 
 from beliefd.budget import Budget
 from beliefd.data.table import Table
-from beliefd.engine.compile import CompiledModel
+from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import InvalidRequest, Problem
-from beliefd.learning.evaluation import Predictions, cross_validate, evaluate, log_likelihood
+from beliefd.learning.cross_validation import Learner, cross_validate, cross_validate_likelihood
+from beliefd.learning.evaluation import Likelihoods, Predictions, evaluate, log_likelihood
 from beliefd.learning.scores import Weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.names import listed, quoted
@@ -19,8 +20,6 @@ from beliefd.model.variable import Variable
 from beliefd.queries.classify import read_target
 
 Report = dict[str, Any]
-# A classifier, and its stored rows.
-WithRows = tuple[Classifier, Table]
 
 
 def columns_of(models: Sequence[CompiledModel]) -> tuple[list[str], list[Variable], list[str]]:
@@ -48,20 +47,27 @@ def on_rows(
         return _compared(ours, evaluate(other, their_target, _as_read_by(other, table), budget))
 
 
-def on_folds(own: WithRows, other: WithRows, name: str, folds: int, seed: int, budget: Budget) -> Report:
+def on_folds(
+    own: Learner, other: Learner, name: str, target: Variable | None, folds: int, seed: int, budget: Budget
+) -> Report:
+    theirs = compile_model(other.model)
     with _blaming(name):
-        if other[0].target_name != own[0].target_name:
-            raise InvalidRequest(f"Its target is {quoted(other[0].target_name)}.")
-        if not _have_same_rows(own, other):
-            raise InvalidRequest(
-                "It stores other rows, so its folds would differ. Send labelled rows that neither has seen."
-            )
-        weights = [Weights.of_rows(rows.weights, rows.height).values for _, rows in (own, other)]
-        if not np.array_equal(weights[0], weights[1]):
-            raise InvalidRequest("It weights the rows otherwise. Send labelled rows that neither has seen.")
-    ours = cross_validate(*own, folds, seed, budget)
+        if isinstance(other.model, Classifier) and (
+            target is None or theirs.index.find(target.name) != theirs.target
+        ):
+            raise InvalidRequest(f"Its target is {quoted(other.model.target_name)}.")
+        _check_same_rows(own, other)
+        if target is None:
+            _check_same_events(compile_model(own.model), theirs, [*own.rows.names, *other.rows.names])
+        else:
+            their_target = theirs.variables[read_target(theirs, target.name)]
+    if target is None:
+        likelihoods = cross_validate_likelihood(own, folds, seed, budget)
+        with _blaming(name):
+            return _compared_likelihoods(likelihoods, cross_validate_likelihood(other, folds, seed, budget))
+    ours = cross_validate(own, target, folds, seed, budget)
     with _blaming(name):
-        return _compared(ours, cross_validate(*other, folds, seed, budget, like=ours))
+        return _compared(ours, cross_validate(other, their_target, folds, seed, budget, like=ours))
 
 
 def of_likelihoods(
@@ -71,7 +77,10 @@ def of_likelihoods(
         _check_same_events(own, other, table.names)
     ours = log_likelihood(own, table, budget)
     with _blaming(name):
-        theirs = log_likelihood(other, _as_read_by(other, table), budget)
+        return _compared_likelihoods(ours, log_likelihood(other, _as_read_by(other, table), budget))
+
+
+def _compared_likelihoods(ours: Likelihoods, theirs: Likelihoods) -> Report:
     difference = _differences(
         ours.report, theirs.report, ("log_likelihood", "mean_log_likelihood", "impossible_rows")
     )
@@ -97,13 +106,21 @@ def _as_read_by(compiled: CompiledModel, table: Table) -> Table:
     return replace(table, columns={index.names[at]: column for at, column in found if at is not None})
 
 
-def _have_same_rows(own: WithRows, other: WithRows) -> bool:
-    """A column that became numeric may have been respelled, so it is no evidence either way."""
-    (model, rows), (rival, their_rows) = own, other
-    is_numeric = {each.name: each.type == "numeric" for each in model.attributes if each.name != model.weight}
-    shared = [each.name for each in rival.attributes if is_numeric.get(each.name) == (each.type == "numeric")]
-    pairs = ((rows.distinct(name), their_rows.distinct(name)) for name in shared)
-    return all(ours[0] == theirs[0] and np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs)
+def _check_same_rows(own: Learner, other: Learner) -> None:
+    """A column that only one of them reads as numbers may have been respelled, so it is no evidence."""
+    respelled = own.numeric ^ other.numeric
+    shared = [name for name in own.rows.names if name in other.rows.columns and name not in respelled]
+    pairs = ((own.rows.distinct(name), other.rows.distinct(name)) for name in shared)
+    weights = [Weights.of_rows(each.rows.weights, each.rows.height).values for each in (own, other)]
+    if len(weights[0]) != len(weights[1]) or not all(
+        ours[0] == theirs[0] and np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs
+    ):
+        fault = "stores other rows, so its folds would differ"
+    elif not np.array_equal(weights[0], weights[1]):
+        fault = "weights the rows otherwise"
+    else:
+        return
+    raise InvalidRequest(f"It {fault}. Send labelled rows that neither has seen.")
 
 
 def _check_same_events(own: CompiledModel, other: CompiledModel, columns: Sequence[str]) -> None:

@@ -39,7 +39,10 @@ class EMRun:
 class Expectation:
     """Passes over the cases. The network is compiled once, and each pass swaps in other numbers."""
 
-    def __init__(self, entries: Entries, observations: Observations, budget: Budget) -> None:
+    def __init__(
+        self, entries: Entries, observations: Observations, budget: Budget, seconds: float = np.inf
+    ) -> None:
+        self._until = clock() + seconds
         self.entries, self._observations = entries, observations
         compiled = compile_model(entries.network_with(entries.uniform))
         assert compiled.graph is not None
@@ -63,7 +66,8 @@ class Expectation:
         return log_evidences, np.where(values > 0, gradient[self._places], 0.0) * values
 
     def has_time_for(self, passes: int) -> bool:
-        return passes * self._seconds_for_a_pass + SPARE_SECONDS <= self._solver.deadline.seconds_left
+        left = min(self._solver.deadline.seconds_left - SPARE_SECONDS, self._until - clock())
+        return passes * self._seconds_for_a_pass <= left
 
     def log_likelihood(self, log_evidences: Floats) -> float:
         if (impossible := np.flatnonzero(log_evidences == -np.inf)).size:

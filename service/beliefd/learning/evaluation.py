@@ -1,6 +1,5 @@
-"""How well a model predicts: a target, on held-out rows or by cross-validation, or the whole of each row."""
+"""How well a model predicts: a target, or the whole of each row."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
@@ -8,18 +7,15 @@ from typing import Any, assert_never
 import numpy as np
 
 from beliefd.budget import Budget, Deadline
-from beliefd.data.column import Column
-from beliefd.data.dictionary import Dictionary
-from beliefd.data.states import assign_states
 from beliefd.data.table import Table
 from beliefd.data.weights import check_some_weight, without_weightless
-from beliefd.engine.compile import CompiledModel, compile_model
+from beliefd.engine.compile import CompiledModel
 from beliefd.errors import ImpossibleEvidence, InvalidRequest, OutOfTime, Problem, TooComplex
-from beliefd.learning.folds import deal
+from beliefd.jit import clock
 from beliefd.learning.scores import UNANSWERED, Block, Scores, Weights
-from beliefd.learning.training import chosen_by_rows, recounted
+from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
-from beliefd.model.classifier_attributes import CategoricalAttribute, gaps_among_numbers
+from beliefd.model.classifier_attributes import gaps_among_numbers
 from beliefd.model.classifier_tree import AUTO
 from beliefd.model.domains import Labels
 from beliefd.model.joint import JointTable
@@ -38,6 +34,8 @@ CELLS_AT_ONCE = 4_000_000
 CELLS_KEPT = 16_000_000
 # Scores this close differ only by rounding.
 SAME_SCORE = 1e-9
+# Of the time limit. Work that is within the limit at that pace may then slow down to `LEEWAY` times it.
+SHARE_TO_JUDGE_BY, LEEWAY = 1 / 30, 2
 
 # Some rows, the model that is to predict them, and its probabilities with no evidence if they can be had.
 Fold = tuple[np.ndarray, CompiledModel, Floats | None]
@@ -58,7 +56,37 @@ class Likelihoods:
     weights: Weights
 
 
-class _LabelledRows:
+class Pace:
+    """Refuses work as soon as its pace shows that it would pass the time limit, and not near its end."""
+
+    def __init__(self, limits: Limits, folds: int) -> None:
+        self._limits, self._folds, self._started = limits, folds, clock()
+        self._is_admitted = False
+
+    @property
+    def spent(self) -> float:
+        return clock() - self._started
+
+    def check(self, estimate: float) -> None:
+        """`estimate` is of the whole work's seconds."""
+        spent, seconds = self.spent, self._limits.query_seconds
+        if spent < SHARE_TO_JUDGE_BY * seconds or spent >= estimate:
+            return
+        if estimate > seconds * (LEEWAY if self._is_admitted else 1):
+            what, way = "Scoring these rows", "Send fewer at a time"
+            if self._folds > 1:
+                what = f"{self._folds:,} folds"
+                way = "Ask for fewer, or send" if self._folds > 2 else "Send"
+                way += " some labelled rows instead"
+            raise TooComplex(
+                f"{what} would take about {estimate:,.0f} s; the limit is {seconds:g} s. {way}.",
+                estimate={"seconds": estimate},
+                budget={"memory_bytes": self._limits.memory_bytes, "seconds": seconds},
+            )
+        self._is_admitted = True
+
+
+class LabelledRows:
     """The rows that have a class. One that the model lacks comes after its own."""
 
     def __init__(self, target: Variable, table: Table, budget: Budget, *, allow_new_classes: bool) -> None:
@@ -81,22 +109,19 @@ class _LabelledRows:
 
     def _classes(self, allow_new: bool, deadline: Deadline) -> np.ndarray:
         # To a classifier, each label in the rows is a class, as it would be in training.
-        if self.target.is_measured and not allow_new:
+        if not allow_new:
             states, faults = read_states(self.table, self.target.name, Labels(self.target), deadline)
             for row, fault in faults.items():
                 assert isinstance(fault, Problem)
                 raise _placed(self.table, fault, row)
             return states.astype(np.intp)
-        column = self.table.columns[self.target.name]
-        values, codes = column.distinct
+        values, codes = self.table.distinct(self.target.name)
         gaps = gaps_among_numbers([*self.labels, *values])
         lookup: list[int] = []
         new_classes: dict[str, int] = {}
         for value in values:
             position = self.target.find_state(value)
             if position is None and value not in gaps:
-                if not allow_new:
-                    raise _placed(self.table, self.target.unknown_state(value), column.first_row(value) or 0)
                 position = new_classes.setdefault(state_key(value), len(self.labels))
                 if position == len(self.labels):
                     self.labels.append(value)
@@ -108,7 +133,7 @@ class _LabelledRows:
 
 def evaluate(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Predictions:
     """The table's columns are spelled as the model spells them, and the target is among them."""
-    labelled = _LabelledRows(target, table, budget, allow_new_classes=compiled.target is not None)
+    labelled = LabelledRows(target, table, budget, allow_new_classes=compiled.target is not None)
     table = labelled.table
     for variable in compiled.variables:
         if variable.name != target.name and variable.name in table.columns:
@@ -118,98 +143,38 @@ def evaluate(compiled: CompiledModel, target: Variable, table: Table, budget: Bu
             values, codes = table.distinct(variable.name)
             if unseen := [values[code] for code in dict.fromkeys(codes[list(faults)].tolist())]:
                 labelled.warnings.append(f"{quoted(variable.name)} has no state {listed(unseen)}: left out.")
-    if (prior := _prior(compiled, target, table, budget)) is None:
-        labelled.warnings.append(
-            f"There is no baseline, since the prior of {quoted(target.name)} is past the limits on a query."
-        )
-    whole = (np.arange(len(labelled.rows)), compiled, prior)
-    return _score(compiled.model, labelled, lambda: iter([whole]), budget)
-
-
-def cross_validate(
-    model: Classifier, rows: Table, folds: int, seed: int, budget: Budget, like: Predictions | None = None
-) -> Predictions:
-    """Each row is predicted by a model that has seen only the other folds.
-
-    `like` is another version's result on the same rows, whose folds are then used.
-    """
-    labelled = _LabelledRows(model.target, rows, budget, allow_new_classes=True)
-    rows, limits = labelled.table, budget.limits
-    classes = labelled.actual
-    if like is not None and np.array_equal(np.unique(like.rows), labelled.rows):
-        classes = like.scores.actual[like.rows.searchsorted(labelled.rows)]
-    dealt = deal(classes, labelled.weights.values, folds, seed, budget)
-    training, fold_of, chosen = rows.take(labelled.rows), dealt.folds, chosen_by_rows(model, rows)
-    labelled.rows, labelled.actual = labelled.rows[dealt.rows], labelled.actual[dealt.rows]
-    labelled.weights = Weights(dealt.weights)
-    labelled.table = _without_lone_values(model, rows, labelled.rows, fold_of)
-
-    def each_fold() -> Iterator[Fold]:
-        started = time.monotonic()
-        for fold in range(folds):
-            spent = time.monotonic() - started
-            # The first second is too short to judge the pace by.
-            if fold and spent > 1 and (estimate := spent * folds / fold) > limits.query_seconds:
-                raise TooComplex(
-                    f"{folds:,} folds would take about {estimate:,.0f} s; the limit is "
-                    f"{limits.query_seconds:g} s. Ask for fewer.",
-                    estimate=estimate,
-                    budget=limits.query_seconds,
-                )
-            trained = recounted(model, dealt.outside(fold, training), chosen, limits)
-            yield np.flatnonzero(fold_of == fold), compile_model(trained), trained.classes.likelihoods(0)
-
-    found = _score(model, labelled, each_fold, budget)
-    return replace(found, report={"folds": folds, "seed": seed, **found.report})
-
-
-def _without_lone_values(model: Classifier, table: Table, rows: np.ndarray, fold_of: np.ndarray) -> Table:
-    """Empties the cells whose state only their own fold has.
-
-    That fold's model would leave them out too, but only after a slow search for other spellings.
-    """
-    columns, labelled = {}, table.take(rows)
-    for attribute in model.attributes:
-        if (
-            not isinstance(attribute, CategoricalAttribute)
-            or attribute is model.classes
-            or attribute.states_declared
-        ):
-            continue
-        assigned = assign_states(labelled, attribute.name, attribute.values, case=model.case)
-        states, codes = assigned.states, assigned.codes
-        # The last entries answer the code -1 of an empty cell.
-        a_fold = np.zeros(len(states) + 1, fold_of.dtype)
-        a_fold[codes] = fold_of
-        is_shared = np.zeros(len(states) + 1, np.bool_)
-        is_shared[codes[a_fold[codes] != fold_of]] = True
-        if not is_shared[:-1].all():
-            cells = np.zeros(table.height, np.int32)
-            cells[rows] = np.where(is_shared[codes], codes.astype(np.int32) + 1, 0)
-            columns[attribute.name] = Column(Dictionary.of_texts(["", *states]), cells)
-    return replace(table, columns={**table.columns, **columns}).with_question_marks(list(columns))
+    whole = (np.arange(len(labelled.rows)), compiled, prior_of(compiled, target, table, budget))
+    return score(compiled.model, labelled, lambda: iter([whole]), budget)
 
 
 def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Likelihoods:
     """Of all that the rows hold, with what they lack summed out."""
-    if compiled.network and compiled.network.decisions:
-        raise InvalidRequest(
-            "Decisions are chosen, so a model with any gives rows no likelihood. Name a variable to predict "
-            "in 'target'."
-        )
+    check_has_likelihood(compiled.network)
     check_some_weight(table)
     table = without_weightless(table)
     if not any(table.distinct(name)[0] for name in table.names):
         raise InvalidRequest("No row has a value for any variable, so there is nothing to score.")
-    asked, places = _rows_to_ask(compiled, table, np.arange(table.height))
+    return summed_up(row_logs(compiled, table, np.arange(table.height), budget), table)
+
+
+def check_has_likelihood(model: Model | None) -> None:
+    if isinstance(model, Network) and model.decisions:
+        raise InvalidRequest(
+            "Decisions are chosen, so a model with any gives rows no likelihood. Name a variable to predict "
+            "in 'target'."
+        )
+
+
+def row_logs(compiled: CompiledModel, table: Table, rows: np.ndarray, budget: Budget) -> Floats:
+    asked, places = _rows_to_ask(compiled, table, rows)
     found, problems = log_likelihoods_of_table(compiled, table.take(asked), budget)
     if problems:
         raise _placed(table, problems[min(problems)], asked[min(problems)])
-    logs, weights, warnings = (
-        found[places],
-        Weights.of_rows(table.weights, table.height),
-        list(table.warnings),
-    )
+    return found[places]
+
+
+def summed_up(logs: Floats, table: Table) -> Likelihoods:
+    weights, warnings = Weights.of_rows(table.weights, table.height), list(table.warnings)
     is_possible = logs > -np.inf
     total, impossible = weights.of(is_possible).sum(logs[is_possible]), weights.of(~is_possible).total
     if impossible:
@@ -229,7 +194,7 @@ def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Lik
     return Likelihoods(report, logs, weights)
 
 
-def _prior(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Floats | None:
+def prior_of(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Floats | None:
     """A dense network can be easy with full rows, and yet out of reach with no evidence."""
     if isinstance(model := compiled.model, Classifier) and target.name == model.target_name:
         return model.classes.likelihoods(0)  # the frequencies, whatever its `class_prior`
@@ -241,20 +206,30 @@ def _prior(compiled: CompiledModel, target: Variable, table: Table, budget: Budg
     return None if problems else prior
 
 
-def _score(
-    model: Model, labelled: _LabelledRows, each_fold: Callable[[], Iterator[Fold]], budget: Budget
+def score(
+    model: Model,
+    labelled: LabelledRows,
+    each_fold: Callable[[], Iterator[Fold]],
+    budget: Budget,
+    folds: int = 1,
 ) -> Predictions:
     weights, warnings = labelled.weights, labelled.warnings
     scores, baseline = (Scores(labelled.labels, labelled.actual, weights) for _ in range(2))
     can_keep = len(labelled.rows) * len(labelled.target.states) <= CELLS_KEPT
     kept: list[Block] = []
-    for rows, compiled, prior in each_fold():
+    pace, predicting, done = Pace(budget.limits, folds), 0.0, 0
+    for fold, (rows, compiled, prior) in enumerate(each_fold(), start=1):
+        learning = pace.spent - predicting
         if prior is not None:
             baseline.add(rows, prior)
         for block in _predict(compiled, labelled, rows, budget):
             scores.add(*block)
             if can_keep:
                 kept.append(block)
+            predicting, done = pace.spent - learning, done + len(block.rows)
+            to_learn, to_predict = learning * folds / fold, predicting * len(labelled.rows) / done
+            # Ranking among many classes takes about as long as predicting them.
+            pace.check(to_learn + to_predict if can_keep else 2 * to_learn + 3 * to_predict)
     again = (block for rows, each, _ in each_fold() for block in _predict(each, labelled, rows, budget))
     summary = scores.summary(scores.auc(kept or again))
     if (is_unanswered := scores.predicted == UNANSWERED).any():
@@ -267,6 +242,11 @@ def _score(
         # Frequencies put no row above another, though they differ a little from fold to fold.
         to_beat = baseline.summary(None if summary["auc"] is None else 0.5)
         warnings += _shortfalls(model, summary, to_beat)
+    else:
+        name = labelled.target.name
+        warnings.append(
+            f"There is no baseline, since the prior of {quoted(name)} is past the limits on a query."
+        )
     report = {
         "target": labelled.target.name,
         "rows": weights.total,
@@ -280,10 +260,10 @@ def _score(
 
 
 def _predict(
-    compiled: CompiledModel, labelled: _LabelledRows, rows: np.ndarray, budget: Budget
+    compiled: CompiledModel, labelled: LabelledRows, rows: np.ndarray, budget: Budget
 ) -> Iterator[Block]:
     table, target = labelled.table, labelled.target
-    for some in np.array_split(rows, len(rows) * len(target.states) // CELLS_AT_ONCE + 1):
+    for some in np.array_split(rows, min(len(rows) * len(target.states) // CELLS_AT_ONCE + 1, len(rows))):
         asked, places = _rows_to_ask(compiled, table, labelled.rows[some])
         probabilities, problems = classify_table(compiled, target.name, table.take(asked), budget)
         for row, problem in sorted(problems.items()):

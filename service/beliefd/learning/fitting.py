@@ -42,6 +42,7 @@ class FitSettings:
     starts: int | None = None
     max_iterations: int = 500
     tolerance: float = 1e-6  # the least gain in the objective, for each row, that is worth another step
+    seconds: float = math.inf  # for EM, if it may not take the whole time limit
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def fit(
             counts, starts = CompleteCounts(names, tables, cases, log_fixed), 1
         else:
             best, starts = best_run(
-                Expectation(entries, observations, budget),
+                Expectation(entries, observations, budget, settings.seconds),
                 reach,
                 starts,
                 settings.seed,

@@ -23,13 +23,11 @@ class Dealt:
     weights: np.ndarray
 
     def outside(self, fold: int, table: Table) -> Table:
-        """What is left of the rows that were dealt, without that fold."""
-        is_left = self.folds != fold
-        if table.weights is None:
-            return table.take(self.rows[is_left])
-        left = np.bincount(self.rows[is_left], self.weights[is_left]).astype(self.weights.dtype)
-        rows = np.flatnonzero(left)
-        return replace(table.take(rows), weights=left[rows])
+        """What is left of the table without that fold, any rows that were not dealt included."""
+        left = np.ones(table.height, np.int64) if table.weights is None else table.weights.copy()
+        is_held = self.folds == fold
+        left[self.rows[is_held]] -= self.weights[is_held]
+        return (table if table.weights is None else replace(table, weights=left)).take(np.flatnonzero(left))
 
 
 def deal(classes: np.ndarray, weights: np.ndarray, folds: int, seed: int, budget: Budget) -> Dealt:
@@ -37,7 +35,7 @@ def deal(classes: np.ndarray, weights: np.ndarray, folds: int, seed: int, budget
     rows = np.arange(len(classes))
     cases = int(weights.sum()) if are_counts(weights) else len(rows)
     if folds > cases:
-        raise InvalidRequest(f"There are only {cases:,} labelled rows to deal into {folds:,} folds.")
+        raise InvalidRequest(f"There are only {cases:,} rows to score, too few to deal into {folds:,} folds.")
     if cases == len(rows):
         return Dealt(rows, stratified_folds(classes, folds, seed), weights)
     budget.check_memory(BytesPer.DEALT_ROW * min(cases, len(rows) * folds))

@@ -105,11 +105,10 @@ def refit(record: FitRecord, stored: DataSet, drop: Sequence[Pattern], budget: B
         return _stored(record, fitted, [rows] if drop else [], bool(drop), warnings)
 
 
-def fitted_to(record: FitRecord, rows: Table, budget: Budget) -> Network:
-    """The origin, fitted to just these of the stored rows."""
-    return _fitted(
-        replace(record, counts=None), _stored_observations(record.origin, rows, budget), budget
-    ).network
+def fitted_to(record: FitRecord, rows: Table, seconds: float, budget: Budget) -> Fitted:
+    """The origin, fitted to just these of the stored rows, with that long for EM."""
+    record = replace(record, settings={**record.settings, "seconds": seconds}, counts=None)
+    return _fitted(record, _stored_observations(record.origin, rows, budget), budget)
 
 
 def stored_table(stored: DataSet) -> Table:

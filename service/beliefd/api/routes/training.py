@@ -1,7 +1,7 @@
 """A model's training rows, and the evaluation of any model."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import numeric_columns
 from beliefd.formats.classifier_settings import TrainingOptions, read_settings
-from beliefd.learning import comparison, evaluation, retraining, updating
+from beliefd.learning import comparison, cross_validation, evaluation, retraining, updating
 from beliefd.learning.counts import describe_counts
 from beliefd.learning.training import append, with_case, with_weights
 from beliefd.model.classifier import Classifier
@@ -196,7 +196,7 @@ def evaluate(ref: str, query: Given) -> Response:
     """Score a model's predictions
 
     On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
-    cross-validation on a classifier's stored rows. With no target, a network or joint table gives the
+    cross-validation on the stored rows. With no target, a network or joint table gives the
     log likelihood of the rows. `against` scores another version on the same rows too.
     """
     data, budget = read_body(), services().budget
@@ -215,7 +215,7 @@ def evaluate(ref: str, query: Given) -> Response:
             target = compiled.variables[read_target(compiled, named)]
         if has_rows:
             with queued_if_large(BytesPer.FILE_BYTE * len(data)):
-                report = _held_out(compiled, target, other, body, query.get("keep", ()))
+                report = _held_out(version, compiled, target, other, body, query.get("keep", ()))
         else:
             refuse_others(query, ("format", "encoding", "target", "against", "weight"), "'folds'")
             report = _cross_validated(version, compiled.model, target, other, {**query, **fields})
@@ -231,6 +231,7 @@ def _version_against(version: Version, against: str | None) -> Compared | None:
 
 
 def _held_out(
+    version: Version,
     compiled: CompiledModel,
     target: Variable | None,
     other: Compared | None,
@@ -241,9 +242,15 @@ def _held_out(
     options = replace(body.options, ignore=[*body.fields.get("ignore", ()), *body.options.ignore, *keep])
     both = [compiled, other.compiled] if other else [compiled]
     names, variables, unread = comparison.columns_of(both)
-    weights = [each.model.weight for each in both if isinstance(each.model, Classifier)]
-    target_name, weight = target.name if target else None, next(filter(None, weights), None)
-    rows = read_rows(body.content, body.format, options, names, variables, target_name, unread, weight)
+    target_name, weight = target.name if target else None, _weight_of(version, compiled.model)
+    weight = weight or (_weight_of(other.version, other.compiled.model) if other else None)
+    # What a fit passed over, or stores without reading, is passed over here too.
+    fit = services().store.catalog.fit_fields(version) or {"ignored": [], "columns": []}
+    known = {*names, weight, options.weight}
+    unwanted = [name for name in (*fit["ignored"], *fit["columns"]) if name not in known]
+    rows = read_rows(
+        body.content, body.format, options, names, variables, target_name, unread, weight, unwanted
+    )
     if other is None:
         if target is None:
             return evaluation.log_likelihood(compiled, rows, budget).report
@@ -256,28 +263,48 @@ def _held_out(
 
 
 def _cross_validated(
-    version: Version, found: Model, target: Variable | None, other: Compared | None, fields: Given
+    version: Version, model: Model, target: Variable | None, other: Compared | None, fields: Given
 ) -> dict[str, Any]:
-    lacks = "stored rows to fold; send labelled rows instead"
-    model = _as_classifier(version, found, lacks)
+    folds, seed, budget = fields["folds"], fields.get("seed", 0), services().budget
+    is_other_target = (
+        isinstance(model, Classifier) and target is not None and target.name != model.target_name
+    )
     if (
-        (target and target.name != model.target_name)
+        is_other_target
         or "ignore" in fields
-        or fields.get("weight", model.weight) != model.weight
+        or fields.get("weight") not in (None, _weight_of(version, model))
     ):
         raise InvalidRequest(
-            "'folds' scores the model as it is. Retrain it to change its target, columns or weights."
+            "'folds' scores the model as it is. Retrain it, or fit it, to change its target, columns or weights."
         )
-    folds, seed, budget = fields["folds"], fields.get("seed", 0), services().budget
-    with _queued_for_rows(model):
-        rows = stored_rows(version, model).table()
-        if other is None:
-            return evaluation.cross_validate(model, rows, folds, seed, budget).report
-        rival = _as_classifier(other.version, other.compiled.model, lacks)
-        with _queued_for_rows(rival):
-            theirs = (rival, stored_rows(other.version, rival).table())
-            report = comparison.on_folds((model, rows), theirs, str(other.version), folds, seed, budget)
-        return other.stamped(report)
+    with _learner(version, model, folds) as learner:
+        if other is not None:
+            with _learner(other.version, other.compiled.model, folds) as rival:
+                name = str(other.version)
+                return other.stamped(comparison.on_folds(learner, rival, name, target, folds, seed, budget))
+        if target is None:
+            return cross_validation.cross_validate_likelihood(learner, folds, seed, budget).report
+        return cross_validation.cross_validate(learner, target, folds, seed, budget).report
+
+
+@contextmanager
+def _learner(version: Version, model: Model, folds: int) -> Iterator[cross_validation.Learner]:
+    lacks, budget = "stored rows to fold; send labelled rows instead", services().budget
+    if isinstance(model, Network):
+        record = network_rows.record_of(version, lacks)
+        with _queued_for_rows(record):
+            yield cross_validation.network_learner(model, record, stored_rows(version, record), folds, budget)
+    else:
+        classifier = _as_classifier(version, model, lacks)
+        with _queued_for_rows(classifier):
+            yield cross_validation.classifier_learner(classifier, stored_rows(version, classifier), budget)
+
+
+def _weight_of(version: Version, model: Model) -> str | None:
+    """The column of weights that it was trained with."""
+    if isinstance(model, Classifier):
+        return model.weight
+    return (services().store.catalog.fit_fields(version) or {}).get("weight")
 
 
 def _as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
@@ -288,7 +315,9 @@ def _as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
     return model
 
 
-def _queued_for_rows(model: Model) -> AbstractContextManager[None]:
+def _queued_for_rows(model: Model | FitRecord) -> AbstractContextManager[None]:
     return queued_if_large(
-        BytesPer.STORED_CELL * model.row_count * len(model.columns) if isinstance(model, Classifier) else 0
+        BytesPer.STORED_CELL * model.row_count * len(model.columns)
+        if isinstance(model, Classifier | FitRecord)
+        else 0
     )

@@ -1,0 +1,150 @@
+"""Scores a model on its stored rows, each by a model that has learned from the other folds alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from beliefd.budget import Budget
+from beliefd.data.column import Column
+from beliefd.data.dataset import DataSet
+from beliefd.data.dictionary import Dictionary
+from beliefd.data.fit_record import FitRecord
+from beliefd.data.states import assign_states
+from beliefd.data.table import Table
+from beliefd.data.weights import without_weightless
+from beliefd.engine.compile import compile_model
+from beliefd.errors import InvalidRequest
+from beliefd.learning import evaluation
+from beliefd.learning.evaluation import Fold, LabelledRows, Likelihoods, Pace, Predictions
+from beliefd.learning.folds import deal
+from beliefd.learning.scores import Weights
+from beliefd.learning.training import chosen_by_rows, recounted
+from beliefd.learning.updating import fitted_to, numeric_columns, stored_table
+from beliefd.model.classifier import Classifier
+from beliefd.model.classifier_attributes import CategoricalAttribute
+from beliefd.model.names import quoted
+from beliefd.model.network import Network
+from beliefd.model.variable import Variable
+
+# Of the time limit, for all the folds' runs of EM together.
+SHARE_FOR_FITTING = 0.6
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A model, its stored rows less any of weight 0, and how it would have come out of only some of them."""
+
+    model: Classifier | Network
+    rows: Table
+    learn: Callable[[Table], Classifier | Network]
+    # The columns whose numbers were respelled when they were stored.
+    numeric: set[str]
+    # Learning may add to these.
+    warnings: set[str] = field(default_factory=set)
+
+
+def classifier_learner(model: Classifier, stored: DataSet, budget: Budget) -> Learner:
+    rows = without_weightless(stored.table())
+    chosen = chosen_by_rows(model, rows)
+    numeric = {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
+    return Learner(model, rows, lambda some: recounted(model, some, chosen, budget.limits), numeric)
+
+
+def network_learner(
+    network: Network, record: FitRecord, stored: DataSet, folds: int, budget: Budget
+) -> Learner:
+    rows, seconds = (
+        without_weightless(stored_table(stored)),
+        SHARE_FOR_FITTING * budget.limits.query_seconds / folds,
+    )
+    read = {name: column for name, column in rows.columns.items() if name in network.index.exact}
+    warnings = set()
+    if record.structure is not None:
+        warnings.add(
+            "The arcs and bins were chosen on all of the rows, so these scores are a little too good."
+        )
+
+    def learn(some: Table) -> Network:
+        fitted = fitted_to(record, some, seconds, budget)
+        if not fitted.report["converged"]:
+            warnings.add("In some folds, EM reached its limit of iterations or its share of the time.")
+        return fitted.network
+
+    return Learner(network, replace(rows, columns=read), learn, numeric_columns(record), warnings)
+
+
+def cross_validate(
+    learner: Learner, target: Variable, folds: int, seed: int, budget: Budget, like: Predictions | None = None
+) -> Predictions:
+    """`like` is another version's result on the same rows, whose folds are then used."""
+    model, rows = learner.model, learner.rows
+    if target.name not in rows.columns:
+        raise InvalidRequest(f"The stored rows have no column {quoted(target.name)}. Name another 'target'.")
+    labelled = LabelledRows(target, rows, budget, allow_new_classes=isinstance(model, Classifier))
+    classes = labelled.actual
+    if like is not None and np.array_equal(np.unique(like.rows), labelled.rows):
+        classes = like.scores.actual[like.rows.searchsorted(labelled.rows)]
+    dealt = deal(classes, labelled.weights.values, folds, seed, budget)
+    labelled.actual, labelled.weights = labelled.actual[dealt.rows], Weights(dealt.weights)
+    labelled.rows = labelled.rows[dealt.rows]
+    dealt = replace(dealt, rows=labelled.rows)
+    if isinstance(model, Classifier):
+        labelled.table = _without_lone_values(model, rows, dealt.rows, dealt.folds)
+
+    def each_fold() -> Iterator[Fold]:
+        for fold in range(folds):
+            compiled = compile_model(learner.learn(dealt.outside(fold, rows)))
+            yield (
+                np.flatnonzero(dealt.folds == fold),
+                compiled,
+                evaluation.prior_of(compiled, target, rows, budget),
+            )
+
+    found = evaluation.score(model, labelled, each_fold, budget, folds)
+    found.report["warnings"] += sorted(learner.warnings)
+    return replace(found, report={"folds": folds, "seed": seed, **found.report})
+
+
+def cross_validate_likelihood(learner: Learner, folds: int, seed: int, budget: Budget) -> Likelihoods:
+    rows, pace = learner.rows, Pace(budget.limits, folds)
+    evaluation.check_has_likelihood(learner.model)
+    weights = Weights.of_rows(rows.weights, rows.height).values
+    dealt = deal(np.zeros(rows.height, np.int8), weights, folds, seed, budget)
+    logs = np.empty(len(dealt.rows))
+    for fold in range(folds):
+        compiled, held = compile_model(learner.learn(dealt.outside(fold, rows))), dealt.folds == fold
+        logs[held] = evaluation.row_logs(compiled, rows, dealt.rows[held], budget)
+        pace.check(pace.spent * folds / (fold + 1))
+    scored = replace(rows, columns={}).take(dealt.rows)
+    found = evaluation.summed_up(
+        logs, replace(scored, weights=dealt.weights, warnings=sorted(learner.warnings))
+    )
+    return replace(found, report={"folds": folds, "seed": seed, **found.report})
+
+
+def _without_lone_values(model: Classifier, table: Table, rows: np.ndarray, fold_of: np.ndarray) -> Table:
+    """Empties the cells whose state only their own fold has.
+
+    That fold's model would leave them out too, but only after a slow search for other spellings.
+    """
+    columns, labelled = {}, table.take(rows)
+    for attribute in model.attributes:
+        if (
+            not isinstance(attribute, CategoricalAttribute)
+            or attribute is model.classes
+            or attribute.states_declared
+        ):
+            continue
+        assigned = assign_states(labelled, attribute.name, attribute.values, case=model.case)
+        states, codes = assigned.states, assigned.codes
+        # The last entries answer the code -1 of an empty cell.
+        a_fold = np.zeros(len(states) + 1, fold_of.dtype)
+        a_fold[codes] = fold_of
+        is_shared = np.zeros(len(states) + 1, np.bool_)
+        is_shared[codes[a_fold[codes] != fold_of]] = True
+        if not is_shared[:-1].all():
+            cells = np.zeros(table.height, np.int32)
+            cells[rows] = np.where(is_shared[codes], codes.astype(np.int32) + 1, 0)
+            columns[attribute.name] = Column(Dictionary.of_texts(["", *states]), cells)
+    return replace(table, columns={**table.columns, **columns}).with_question_marks(list(columns))
