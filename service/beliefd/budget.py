@@ -61,10 +61,10 @@ class BytesPer:
     NAME, XML_ELEMENT = 80, 512
     # In an exported file: a number, what stands around a parent's name, and a labelled row's own words.
     WRITTEN_NUMBER, WRITTEN_PARENT, WRITTEN_ROW = 20, 20, 40
-    # An entry of an edited network's tables, in the copies that are checked and stored.
-    EDITED_CELL = 64
+    # An entry of an edited network's tables, in the copies that are checked and stored. Measured: 36 to 44.
+    EDITED_CELL = 48
     # A cell of stored training rows that is worked on, and an entry of a table that is fitted.
-    STORED_CELL, FITTED_ENTRY = 24, 130
+    STORED_CELL, FITTED_ENTRY = 24, 150
     # A number in the tables that `structure=auto` tunes, with its shift and the optimiser's past steps.
     TUNED_CELL = 400
     # A row's share of one fold, while it is dealt and scored.

@@ -89,3 +89,9 @@ def test_two_spellings_of_a_new_class_are_one_class(api, spellings):
     api.put(SMALL, target="class")
     report = api.evaluate("x,y,class\nu,p,a\n" + "".join(f"u,p,{label}\n" for label in spellings))
     assert report["support"] == {"a": 1, "b": 0, spellings[0]: 2}
+
+
+def test_a_target_given_two_ways_is_refused(api):
+    rows = [{"x": "a", "class": "p"}]
+    api.train(rows)
+    assert "'target'" in api.evaluate({"rows": rows, "target": "x"}, 422, target="class")["detail"]

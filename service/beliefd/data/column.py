@@ -21,6 +21,8 @@ class Column:
     codes: Codes
     # Whether the dictionary is simply this column's cells, in order, so that nothing need be looked up.
     is_whole_dictionary: bool = False
+    # If the dictionary is an empty cell and then just these, so that their positions need no lookup.
+    states: tuple[str, ...] | None = None
 
     @classmethod
     def of_series(cls, texts: pl.Series) -> "Column":
@@ -41,7 +43,7 @@ class Column:
         return MISSING_MARK if text == MARK_AS_VALUE else text
 
     def take(self, rows: np.ndarray | slice) -> "Column":
-        return Column(self.dictionary, self.codes[rows])
+        return Column(self.dictionary, self.codes[rows], states=self.states)
 
     def by_row(self, by_text: np.ndarray) -> np.ndarray:
         """From an entry for each of the dictionary's texts, one for each row. Not to be written to."""

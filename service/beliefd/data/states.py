@@ -29,7 +29,9 @@ def assign_states(
     declared: bool = False,
 ) -> Assigned:
     """A new state keeps its first spelling."""
-    values, codes = table.columns[name].distinct
+    if (column := table.columns[name]).states is known:
+        return Assigned(known, column.codes - 1)
+    values, codes = column.distinct
     states = list(known)
     positions = {state: position for position, state in enumerate(states)}
     if new := [value for value in values if value not in positions]:

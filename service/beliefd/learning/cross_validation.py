@@ -17,7 +17,7 @@ from beliefd.engine.compile import compile_model
 from beliefd.errors import InvalidRequest
 from beliefd.learning import evaluation
 from beliefd.learning.evaluation import Fold, LabelledRows, Likelihoods, Pace, Predictions
-from beliefd.learning.folds import deal
+from beliefd.learning.folds import Dealt, deal
 from beliefd.learning.scores import Weights
 from beliefd.learning.training import chosen_by_rows, recounted
 from beliefd.learning.updating import fitted_to, numeric_columns, stored_table
@@ -85,12 +85,13 @@ def cross_validate(
     classes = labelled.actual
     if like is not None and np.array_equal(np.unique(like.rows), labelled.rows):
         classes = like.scores.actual[like.rows.searchsorted(labelled.rows)]
+    if isinstance(model, Classifier):
+        rows = _coded_by_states(model, rows, labelled.rows)
     dealt = deal(classes, labelled.weights.values, folds, seed, budget)
     labelled.actual, labelled.weights = labelled.actual[dealt.rows], Weights(dealt.weights)
     labelled.rows = labelled.rows[dealt.rows]
     dealt = replace(dealt, rows=labelled.rows)
-    if isinstance(model, Classifier):
-        labelled.table = _without_lone_values(model, rows, dealt.rows, dealt.folds)
+    labelled.table = _without_lone_values(rows, dealt)
 
     def each_fold() -> Iterator[Fold]:
         for fold in range(folds):
@@ -123,28 +124,30 @@ def cross_validate_likelihood(learner: Learner, folds: int, seed: int, budget: B
     return replace(found, report={"folds": folds, "seed": seed, **found.report})
 
 
-def _without_lone_values(model: Classifier, table: Table, rows: np.ndarray, fold_of: np.ndarray) -> Table:
+def _coded_by_states(model: Classifier, table: Table, rows: np.ndarray) -> Table:
+    """For these rows. A column may have a state for every row, too many to look up again for each fold."""
+    columns = {}
+    for each in model.attributes:
+        if isinstance(each, CategoricalAttribute) and each is not model.classes and not each.states_declared:
+            own = replace(table, columns={each.name: table.columns[each.name]}).take(rows)
+            cells = np.zeros(table.height, np.int32)
+            cells[rows] = assign_states(own, each.name, each.values, case=model.case).codes
+            cells[rows] += 1
+            columns[each.name] = Column(Dictionary.of_texts(["", *each.values]), cells, states=each.values)
+    return replace(table, columns={**table.columns, **columns}).with_question_marks(list(columns))
+
+
+def _without_lone_values(table: Table, dealt: Dealt) -> Table:
     """Empties the cells whose state only their own fold has.
 
     That fold's model would leave them out too, but only after a slow search for other spellings.
     """
-    columns, labelled = {}, table.take(rows)
-    for attribute in model.attributes:
-        if (
-            not isinstance(attribute, CategoricalAttribute)
-            or attribute is model.classes
-            or attribute.states_declared
-        ):
-            continue
-        assigned = assign_states(labelled, attribute.name, attribute.values, case=model.case)
-        states, codes = assigned.states, assigned.codes
-        # The last entries answer the code -1 of an empty cell.
-        a_fold = np.zeros(len(states) + 1, fold_of.dtype)
-        a_fold[codes] = fold_of
-        is_shared = np.zeros(len(states) + 1, np.bool_)
-        is_shared[codes[a_fold[codes] != fold_of]] = True
-        if not is_shared[:-1].all():
-            cells = np.zeros(table.height, np.int32)
-            cells[rows] = np.where(is_shared[codes], codes.astype(np.int32) + 1, 0)
-            columns[attribute.name] = Column(Dictionary.of_texts(["", *states]), cells)
-    return replace(table, columns={**table.columns, **columns}).with_question_marks(list(columns))
+    columns = dict(table.columns)
+    for name, column in table.columns.items():
+        if column.states is not None:
+            codes, a_fold = column.codes[dealt.rows], np.zeros(len(column.states) + 1, dealt.folds.dtype)
+            a_fold[codes] = dealt.folds
+            is_shared = np.zeros(len(a_fold), np.bool_)
+            is_shared[codes[a_fold[codes] != dealt.folds]] = True
+            columns[name] = replace(column, codes=column.codes * is_shared[column.codes])
+    return replace(table, columns=columns)

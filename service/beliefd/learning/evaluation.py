@@ -62,6 +62,7 @@ class Pace:
     def __init__(self, limits: Limits, folds: int) -> None:
         self._limits, self._folds, self._started = limits, folds, clock()
         self._is_admitted = False
+        self.sample_seconds = SHARE_TO_JUDGE_BY * limits.query_seconds
 
     @property
     def spent(self) -> float:
@@ -70,7 +71,7 @@ class Pace:
     def check(self, estimate: float) -> None:
         """`estimate` is of the whole work's seconds."""
         spent, seconds = self.spent, self._limits.query_seconds
-        if spent < SHARE_TO_JUDGE_BY * seconds or spent >= estimate:
+        if spent < self.sample_seconds or spent >= estimate:
             return
         if estimate > seconds * (LEEWAY if self._is_admitted else 1):
             what, way = "Scoring these rows", "Send fewer at a time"
@@ -229,7 +230,10 @@ def score(
             predicting, done = pace.spent - learning, done + len(block.rows)
             to_learn, to_predict = learning * folds / fold, predicting * len(labelled.rows) / done
             # Ranking among many classes takes about as long as predicting them.
-            pace.check(to_learn + to_predict if can_keep else 2 * to_learn + 3 * to_predict)
+            estimate = to_learn + to_predict if can_keep else 2 * to_learn + 3 * to_predict
+            # A model's first block has costs of its own.
+            if predicting >= pace.sample_seconds or block.rows[-1] == rows[-1]:
+                pace.check(estimate)
     again = (block for rows, each, _ in each_fold() for block in _predict(each, labelled, rows, budget))
     summary = scores.summary(scores.auc(kept or again))
     if (is_unanswered := scores.predicted == UNANSWERED).any():

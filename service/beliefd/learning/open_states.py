@@ -100,7 +100,7 @@ def _grown(
         return variable
     if len(known) <= MAX_WHOLE_STATES < len(states):
         _check_are_labels(name, states, table, is_first=is_first)
-    return replace(variable, states=states, case_matters=variable.case_matters or case == "keep")
+    return replace(variable, states=states)
 
 
 def _has_slip(variable: Variable, values: list[str], *, is_first: bool) -> bool:

@@ -78,7 +78,7 @@ def read_states(
     faults: dict[int, Problem | UnseenValue] = {}
     numbers: dict[int, float] = {}
     unread: Iterable[int] = range(len(values))
-    if _may_hold_numbers(table, values, domain.variable):
+    if len(values) and _may_hold_numbers(table, values, domain.variable):
         numbers, unread = _place_numbers(table, name, domain.variable, states)
     for code in unread:
         value = values[code]

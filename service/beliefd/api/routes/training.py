@@ -202,6 +202,9 @@ def evaluate(ref: str, query: Given) -> Response:
     data, budget = read_body(), services().budget
     with rows_body(data, EVALUATE, query, EVALUATE_QUERY, budget.limits) as body:
         fields = body.fields
+        for name in ("target", "against"):
+            if name in query and fields.get(name, query[name]) != query[name]:
+                raise InvalidRequest(f"The query string and the body differ in {quoted(name)}. Keep one.")
         has_rows = body.content is not None
         if has_rows == ("folds" in fields) or (has_rows and "seed" in fields):
             raise InvalidRequest(
@@ -275,7 +278,7 @@ def _cross_validated(
         or fields.get("weight") not in (None, _weight_of(version, model))
     ):
         raise InvalidRequest(
-            "'folds' scores the model as it is. Retrain it, or fit it, to change its target, columns or weights."
+            "'folds' scores the model as it is. Retrain it to change its target, columns or weights."
         )
     with _learner(version, model, folds) as learner:
         if other is not None:
@@ -291,7 +294,7 @@ def _cross_validated(
 def _learner(version: Version, model: Model, folds: int) -> Iterator[cross_validation.Learner]:
     lacks, budget = "stored rows to fold; send labelled rows instead", services().budget
     if isinstance(model, Network):
-        record = network_rows.record_of(version, lacks)
+        record = network_rows.record_of(version, "rows to fold")
         with _queued_for_rows(record):
             yield cross_validation.network_learner(model, record, stored_rows(version, record), folds, budget)
     else:
