@@ -287,7 +287,7 @@ def test_folds_compare_two_structures(service):
     assert (report["rows"], report["against"]["accuracy"]) == (120, 0.75)
     add(service, ROWS)
     assert "other rows" in service.refusal("evaluate", "invalid_request", folds=4, against="2")["detail"]
-    assert "keeps no rows" in service.store(RAIN).refusal("evaluate", "invalid_request", folds=2)["detail"]
+    assert "no stored rows" in service.store(RAIN).refusal("evaluate", "invalid_request", folds=2)["detail"]
 
 
 def test_slow_folds_are_refused_by_their_pace_and_only_early(service, monkeypatch):

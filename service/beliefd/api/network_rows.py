@@ -86,7 +86,7 @@ def refitted(version: Version, document: dict[str, Any]) -> Change:
 def record_of(version: Version, lacks: str) -> FitRecord:
     if (record := services().store.catalog.fit_record(version)) is None:
         raise InvalidRequest(
-            f"{quoted(version)} is a network that keeps no rows, so it has no {lacks}. It keeps those that are "
+            f"{quoted(version)} has no stored {lacks}. A network keeps those that are "
             f"sent to {version.name}/fit, where prior=current&strength=1000 counts its tables as 1,000 rows."
         )
     return record

@@ -64,7 +64,9 @@ def decode(kind: str, content: Content) -> Model:
     if content.format > FORMAT or kind not in CODECS:
         raise Unavailable("This version was stored by a newer release of beliefd. Upgrade this replica.")
     stored = orjson.loads(content.structure)
-    return CODECS[kind].decode(stored["model"], _arrays(stored["arrays"], content.arrays, 0))
+    # A copy, or the model would keep a record's arrays in memory too.
+    data = content.arrays[: stored["fit"]["offset"]] if "fit" in stored else content.arrays
+    return CODECS[kind].decode(stored["model"], _arrays(stored["arrays"], data, 0))
 
 
 def decode_record(content: Content) -> FitRecord | None:
