@@ -1,13 +1,21 @@
 """Owns a worker's memory and a request's time: what things take, and who may have how much.
 
-Heavy work shares a few slots, so that small queries never wait.
+Each request has a `Share` of the one budget, from its body's first byte to its answer's last. Heavy work
+also takes one of a few slots, so that small queries never wait.
 """
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from enum import Enum, auto
+from functools import partial
+from typing import Any
 
-from beliefd.errors import OutOfTime, TooComplex, Unavailable
+import numpy as np
+
+from beliefd.caller import check_caller, current_caller, wait_while_wanted
+from beliefd.errors import OutOfTime, Problem, TooComplex, TooLarge, Unavailable
 from beliefd.jit import clock
 from beliefd.limits import MEBIBYTE, Limits
 
@@ -15,8 +23,12 @@ HEAVY_SLOTS = 2
 # Each waiter occupies a thread, and some threads must stay free for light work.
 MAX_WAITING = 3
 LONGEST_WAIT_SECONDS = 10.0
-# Light work takes up to this much in each thread, without a reservation.
+# Work up to this size needs no slot, and a kernel takes this much without asking.
 LIGHT_BYTES = 24 * MEBIBYTE
+# Light requests may take this much beyond the budget between them, so that heavy ones cannot shut them out.
+SPARE_BYTES = 64 * MEBIBYTE
+# A share this small is left out of the sum, which spares a small query the lock.
+UNCOUNTED_BYTES = 64 * 1024
 
 
 class BytesPer:
@@ -38,6 +50,10 @@ class BytesPer:
     STATE = 150
     # A model that is read back from the store, for each byte of its structure.
     STORED_JSON_BYTE = 12
+    # A byte of such a model while it is fetched and compiled, and while the next version is made from it.
+    OPENED_BYTE, REBUILT_BYTE = 3, 6
+    # A word in a class, while its tuned share is worked out.
+    TUNED_WORD = 56
 
     # One name and number in an answer, as Python objects and then as JSON.
     ANSWER_ENTRY = 90
@@ -54,13 +70,20 @@ class BytesPer:
     # In a batch from a table: a number in the answer with its digits, a finding, a measurement under a class.
     BATCH_CELL, BATCH_FINDING, BATCH_LIKELIHOOD = 64, 12, 40
 
-    # A byte of a file that is read. To fit, each cell, two bytes at the least, is held several times over.
-    FILE_BYTE, FITTED_FILE_BYTE = 6, 10
+    # A byte of a file that is read, beside the file itself. To fit, each cell is held several times more.
+    FILE_BYTE, FITTED_CELL = 5, 8
     # What a file becomes as Python objects.
     JSON_VALUE, JSON_LIST, JSON_OBJECT = 40, 80, 200
+    JSON_STRING, JSON_BYTE = 50, 2
     NAME, XML_ELEMENT = 80, 512
     # In an exported file: a number, what stands around a parent's name, and a labelled row's own words.
     WRITTEN_NUMBER, WRITTEN_PARENT, WRITTEN_ROW = 20, 20, 40
+    # A byte of such a file, in the pieces that it is joined from.
+    WRITTEN_BYTE = 3
+    # Stored rows on their way out: a cell and a byte of text in a chunk, then a cell as JSON and as CSV.
+    UNPACKED_CELL, UNPACKED_BYTE, JSON_CELL, CSV_CELL = 12, 3, 100, 24
+    # What a streamed answer needs to make its next piece.
+    STREAM = 4 * MEBIBYTE
     # An entry of an edited network's tables, in the copies that are checked and stored. Measured: 36 to 44.
     EDITED_CELL = 48
     # A cell of stored training rows that is worked on, and an entry of a table that is fitted.
@@ -71,23 +94,35 @@ class BytesPer:
     DEALT_ROW = 200
 
 
+def fitting_bytes(file_bytes: int, limits: Limits) -> int:
+    """A cell takes two bytes of a file at the least."""
+    return BytesPer.FILE_BYTE * file_bytes + BytesPer.FITTED_CELL * min(file_bytes // 2, limits.table_cells)
+
+
 class Deadline:
-    """`at` is on the clock that kernels read."""
+    """`at` is on the clock that kernels read.
+
+    It is an array of no dimensions, which a kernel compares as it would a float. So it can be moved while
+    one runs, as it is when the client goes.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self.at = clock() + limits.query_seconds
+        self.at: Any = np.array(clock() + limits.query_seconds)
+        if (caller := current_caller.get()) is not None:
+            caller.watch(self.at)
 
     @property
     def seconds_left(self) -> float:
-        return self.at - clock()
+        return self.at.item() - clock()
 
     def check(self) -> None:
         """For between pieces of work. Whether a piece was finished is for that piece to say."""
-        if clock() > self.at:
+        if clock() > self.at.item():
             raise self.exceeded()
 
     def exceeded(self) -> OutOfTime:
+        check_caller()
         seconds = self._limits.query_seconds
         return OutOfTime(
             f"The work was stopped at the time limit of {seconds:g} s. Ask for less at a time.",
@@ -96,66 +131,209 @@ class Deadline:
         )
 
 
+class Part(Enum):
+    """What a request holds beside its work. Each counts as the most that has been asked for it."""
+
+    BODY = auto()
+    # What is made of the body or of stored rows: parsed JSON, a table, a model in training.
+    INPUT = auto()
+    # What the store holds is never refused for its size. If it outgrows the budget, it has it all to itself.
+    MODEL = auto()
+    EXPORT = auto()
+    ANSWER = auto()
+
+
 class Budget:
+    """One worker's memory and heavy slots."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.light_cells = min(LIGHT_BYTES, limits.memory_bytes) / 8
+        self.largest_share = max(LIGHT_BYTES, limits.memory_bytes)
         self._changed = threading.Condition()
-        self._bytes_by_thread: dict[int, int] = {}
-        self._waiting = 0
+        self._nbytes = self._body_bytes = self._slots_taken = self._waiting = 0
+
+    @property
+    def nbytes(self) -> int:
+        """What the requests under way hold between them."""
+        return self._nbytes
 
     @property
     def bytes_left(self) -> int:
         """The most that this thread could reserve, beside what it holds."""
-        return self.limits.memory_bytes - self._bytes_by_thread.get(threading.get_ident(), 0)
+        if (share := current_share.get()) is None:
+            return self.limits.memory_bytes
+        return min(self.limits.memory_bytes, self.largest_share - share.held) - share.working
 
     def is_light(self, nbytes: int) -> bool:
         return nbytes <= 8 * self.light_cells
 
     def reserve(self, nbytes: int) -> AbstractContextManager[None]:
-        """Counts that much against the worker's memory meanwhile, unless it is light."""
-        return nullcontext() if self.is_light(nbytes) else self.heavy(nbytes)
+        """For work whose result may be in the answer, so that the memory stays counted after the block."""
+        return self._working(nbytes, needs_slot=not self.is_light(nbytes), is_kept=True)
+
+    def heavy(self, nbytes: int) -> AbstractContextManager[None]:
+        """Holds a slot and that much memory meanwhile. A request that has a slot keeps to that one."""
+        return self._working(nbytes, needs_slot=True, is_kept=False)
 
     @contextmanager
-    def heavy(self, nbytes: int) -> Iterator[None]:
-        """Holds a slot and that much memory. A thread that has a slot already keeps to that one."""
-        thread = threading.get_ident()
-        with self._changed:
-            held = self._bytes_by_thread.get(thread)
-            needed = (held or 0) + nbytes
-            self.check_memory(needed)
-            if not self._has_space(thread, nbytes):
-                self._wait_for_space(thread, nbytes)
-            self._bytes_by_thread[thread] = needed
+    def _working(self, nbytes: int, *, needs_slot: bool, is_kept: bool) -> Iterator[None]:
+        if (share := current_share.get()) is None:  # outside any request
+            with Share(self), self._working(nbytes, needs_slot=needs_slot, is_kept=is_kept):
+                yield
+            return
+        working, had_slot = share.working, share.has_slot
+        if needs_slot:
+            self.check_memory(working + nbytes)
+        share.work(working + nbytes, has_slot=had_slot or needs_slot)
+        if is_kept:
+            share.kept = max(share.kept, share.working)
         try:
             yield
         finally:
-            with self._changed:
-                if held is None:
-                    del self._bytes_by_thread[thread]
-                else:
-                    self._bytes_by_thread[thread] = held
-                self._changed.notify_all()
+            share.work(working, has_slot=had_slot)
 
     def check_memory(self, nbytes: int) -> None:
+        if nbytes > self.limits.memory_bytes:
+            raise self.refusal(nbytes)
+
+    def refusal(self, nbytes: int, kind: type[Problem] = TooComplex) -> Problem:
         allowed = self.limits.memory_bytes
-        if nbytes > allowed:
-            raise TooComplex(
-                f"This needs about {nbytes / MEBIBYTE:,.0f} MiB of working memory, and the budget is "
-                f"{allowed / MEBIBYTE:,.0f} MiB. Ask for less at a time.",
-                estimate={"memory_bytes": nbytes},
-                budget={"memory_bytes": allowed, "seconds": self.limits.query_seconds},
-            )
+        return kind(
+            f"This needs about {nbytes / MEBIBYTE:,.0f} MiB of working memory, and the budget is "
+            f"{allowed / MEBIBYTE:,.0f} MiB. {'Send' if kind is TooLarge else 'Ask for'} less at a time.",
+            estimate={"memory_bytes": nbytes},
+            budget={"memory_bytes": allowed, "seconds": self.limits.query_seconds},
+        )
 
-    def _has_space(self, thread: int, nbytes: int) -> bool:
-        has_slot = thread in self._bytes_by_thread or len(self._bytes_by_thread) < HEAVY_SLOTS
-        return has_slot and sum(self._bytes_by_thread.values()) + nbytes <= self.limits.memory_bytes
+    def count_body(self, before: int, after: int) -> None:
+        """Bodies that wait their turn must leave the memory to read one, or none of them would move."""
+        with self._changed:
+            others, memory = self._body_bytes - before, self.limits.memory_bytes
+            room = max(SPARE_BYTES, min(memory // 2, memory - BytesPer.FILE_BYTE * after))
+            if after > before and others and others + after > room:
+                raise Unavailable("Too many large requests are under way. Try again shortly.")
+            self._body_bytes = others + after
 
-    def _wait_for_space(self, thread: int, nbytes: int) -> None:
-        patience = min(LONGEST_WAIT_SECONDS, self.limits.query_seconds) if self._waiting < MAX_WAITING else 0
+    def count(self, share: "Share", nbytes: int, has_slot: bool, *, must_fit: bool = True) -> None:
+        """Changes what the share holds, waiting a little if others have what it needs."""
+        with self._changed:
+            is_more = nbytes > share.counted or has_slot > share.has_slot
+            if is_more and must_fit and not self._has_space(share, nbytes, has_slot):
+                self._wait_for_space(share, nbytes, has_slot)
+            self._nbytes += nbytes - share.counted
+            self._slots_taken += has_slot - share.has_slot
+            share.counted, share.has_slot = nbytes, has_slot
+            if not is_more:
+                self._changed.notify_all()
+
+    def _has_space(self, share: "Share", nbytes: int, has_slot: bool) -> bool:
+        if self._slots_taken + has_slot - share.has_slot > HEAVY_SLOTS:
+            return False
+        others, is_light = self._nbytes - share.counted, nbytes <= LIGHT_BYTES and not has_slot
+        return not others or others + nbytes <= self.limits.memory_bytes + is_light * SPARE_BYTES
+
+    def _wait_for_space(self, share: "Share", nbytes: int, has_slot: bool) -> None:
+        may_wait = share.may_wait and self._waiting < MAX_WAITING
+        patience = min(LONGEST_WAIT_SECONDS, self.limits.query_seconds) if may_wait else 0
+        has_space = partial(self._has_space, share, nbytes, has_slot)
         self._waiting += 1
         try:
-            if not self._changed.wait_for(lambda: self._has_space(thread, nbytes), patience):
+            if not wait_while_wanted(partial(self._changed.wait_for, has_space), patience):
                 raise Unavailable("This worker is busy with other heavy requests. Try again shortly.")
         finally:
             self._waiting -= 1
+
+
+class Share:
+    """What one request holds of the budget. Within `with`, it is the one that `hold` and the work add to."""
+
+    # The blocks of work that are open, and the most that any whose result is kept has reached.
+    working = kept = 0
+    # As the budget has it.
+    counted, has_slot = 0, False
+    # Once a write is stored, or an answer's first byte is sent, it is too late to refuse.
+    may_be_refused = may_wait = True
+    # Whether it has passed from the request to the answer, which closes it.
+    is_sending = False
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self._parts: dict[Part, int] = {}
+
+    def __enter__(self) -> None:
+        self._outer = current_share.set(self)
+
+    def __exit__(self, *_error: object) -> None:
+        current_share.reset(self._outer)
+        self.close()
+
+    @property
+    def held(self) -> int:
+        return sum(self._parts.values())
+
+    @property
+    def nbytes(self) -> int:
+        return self.held + max(self.working, self.kept)
+
+    def hold(self, part: Part, nbytes: int) -> None:
+        if (more := nbytes - (before := self._parts.get(part, 0))) <= 0:
+            return
+        total = self.nbytes + more
+        if total > self.budget.largest_share and part in (Part.BODY, Part.INPUT):
+            raise self.budget.refusal(total, TooLarge)
+        if part is Part.BODY:
+            self.budget.count_body(before, nbytes)
+        self._parts[part] = nbytes
+        self._count(total, self.has_slot)
+
+    def release(self, part: Part) -> None:
+        if nbytes := self._parts.pop(part, 0):
+            if part is Part.BODY:
+                self.budget.count_body(nbytes, 0)
+            self.budget.count(self, min(self.counted, self.nbytes), self.has_slot)
+
+    def work(self, nbytes: int, *, has_slot: bool) -> None:
+        total = self.held + max(nbytes, self.kept)
+        if nbytes > self.working and not self.budget.is_light(nbytes) and total > self.budget.largest_share:
+            raise self.budget.refusal(total)
+        if nbytes > self.working or has_slot > self.has_slot:
+            self._count(total, has_slot)
+        elif self.counted or self.has_slot:
+            self.budget.count(self, min(total, self.counted), has_slot)
+        self.working = nbytes
+
+    def keep_only_answer(self, nbytes: int) -> None:
+        if self._parts:
+            self.release(Part.BODY)
+        self._parts, self.kept = {Part.ANSWER: nbytes}, 0
+        self._count(nbytes, False)
+
+    def close(self) -> None:
+        if self._parts or self.counted:
+            self.keep_only_answer(0)
+
+    def _count(self, nbytes: int, has_slot: bool) -> None:
+        nbytes = min(nbytes, self.budget.largest_share) if has_slot or nbytes > UNCOUNTED_BYTES else 0
+        if nbytes != self.counted or has_slot != self.has_slot:
+            self.budget.count(self, nbytes, has_slot, must_fit=self.may_be_refused)
+
+
+current_share: ContextVar[Share | None] = ContextVar("share", default=None)
+
+
+def hold(part: Part, nbytes: int) -> None:
+    """Counts that much for the request under way, if there is one, until its answer is made."""
+    if (share := current_share.get()) is not None:
+        share.hold(part, nbytes)
+
+
+def stop_refusing() -> None:
+    """For a write that is stored: its answer is made even if the budget is spent."""
+    if (share := current_share.get()) is not None:
+        share.may_be_refused = False
+
+
+def release(part: Part) -> None:
+    if (share := current_share.get()) is not None:
+        share.release(part)

@@ -104,6 +104,12 @@ class OutOfTime(TooComplex):
     """Ends a whole request, where any other problem is one case's alone."""
 
 
+class Abandoned(OutOfTime):
+    """Only the log and the metrics see it. The status is nginx's for the same event."""
+
+    code, status, title = "client_gone", 499, "Client gone"
+
+
 class InternalError(Problem):
     code, status, title = "internal_error", 500, "Internal error"
 

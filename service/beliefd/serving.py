@@ -1,17 +1,20 @@
 """`beliefd serve`: gunicorn, set up so that no client can hold up another."""
 
+import ctypes
 import errno
 import gc
 import logging
 import math
 import os
+import platform
 import resource
 import socket
 import string
 import struct
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
@@ -26,6 +29,7 @@ from gunicorn.http import Request, RequestParser
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
+from beliefd.caller import GLANCE_SECONDS, Caller, current_caller
 from beliefd.errors import InternalError, MalformedBody, Problem, TooLarge
 from beliefd.limits import MEBIBYTE
 from beliefd.settings import Settings
@@ -41,9 +45,12 @@ SLOWEST_BYTES_PER_SECOND = 1024
 CROWDED = 0.9
 # A small query takes the interpreter back several times, and each time may wait this long for a busy thread.
 SWITCH_SECONDS = 0.001
+ANSWER_OPENING = b"HTTP/1."
 OPEN_FILES = 65536
 # At Python's 700, a large batch spends a quarter of its time searching its own cases for garbage.
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
+# glibc gives threads heaps of their own, and each would keep what its requests have freed, past any budget.
+M_ARENA_MAX, MALLOC_ARENAS = -8, 2
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +66,11 @@ class ClientSocket(socket.socket):
             self.setsockopt(
                 socket.SOL_SOCKET, option, struct.pack("ll", int(seconds), int(seconds % 1 * 1e6))
             )
+        # While the app works on a request: who asked, and when to look for them next.
+        self._caller: Caller | None = None
+        self._began = self._next_probe = 0.0
+        self._sent_early = 0
+        self._watching = threading.Lock()
         self.await_request()
 
     def await_request(self) -> None:
@@ -82,10 +94,42 @@ class ClientSocket(socket.socket):
         raise _stalled()
 
     def sendall(self, data: Any, flags: int = 0) -> None:
+        if self._sent_early:
+            data, self._sent_early = data[self._sent_early :], 0
         try:
             super().sendall(data, flags)
         except BlockingIOError:
             raise _stalled() from None
+
+    def call(self, app: WSGIApplication, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        self._began, self._next_probe, self._caller = time.monotonic(), 0.0, Caller()
+        current_caller.set(self._caller)
+        try:
+            return app(environ, start_response)
+        finally:
+            with self._watching:
+                self._caller = None
+
+    def check_on_client(self) -> None:
+        """From the watching thread. A client that has gone and one that has only finished sending look alike.
+
+        They differ once they are sent something: the first resets the connection. So we send a byte of the
+        answer early, which is possible since all answers open alike. Later ones go at growing intervals.
+        """
+        with self._watching:
+            if self._caller is None or (waited := time.monotonic() - self._began) < GLANCE_SECONDS:
+                return
+            try:
+                if self.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                    raise ConnectionResetError
+                has_ended = not super().recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+                if has_ended and waited > self._next_probe and self._sent_early < len(ANSWER_OPENING):
+                    self._sent_early += self.send(ANSWER_OPENING[self._sent_early :][:1], socket.MSG_DONTWAIT)
+                    self._next_probe = 2 * waited + 1
+            except BlockingIOError:
+                pass
+            except OSError:
+                self._caller.leave()
 
     def linger(self) -> None:
         """Lets a client finish sending what we refused. Closing on unread bytes would lose it the answer."""
@@ -119,6 +163,17 @@ class Worker(ThreadWorker):
     A slow client then holds up no one else, and a busy one is not passed to the poller between requests.
     """
 
+    def run(self) -> None:
+        self._clients: set[ClientSocket] = set()
+        threading.Thread(target=self._watch_clients, daemon=True).start()
+        super().run()
+
+    def _watch_clients(self) -> None:
+        while True:
+            time.sleep(GLANCE_SECONDS)
+            for client in self._clients.copy():
+                client.check_on_client()
+
     def get_thread_pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.worker_connections)
 
@@ -126,8 +181,12 @@ class Worker(ThreadWorker):
         conn.sock = client = ClientSocket(conn.sock, self)
         conn.parser = _Parser(self.cfg, client, conn.client)
         conn.data_ready = True  # The socket does the waiting.
-        while super().handle(conn):
-            client.await_request()
+        self._clients.add(client)
+        try:
+            while super().handle(conn):
+                client.await_request()
+        finally:
+            self._clients.remove(client)
         client.linger()
 
     def handle_request(self, req: Request, conn: TConn) -> bool:
@@ -221,13 +280,15 @@ class Master(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, MALLOC_ARENAS)
         app = self._make_app()
         sys.setswitchinterval(SWITCH_SECONDS)
         # What is loaded by now lives for good, so collections need not walk it.
         gc.freeze()
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
-        return app
+        return lambda environ, start_response: environ["gunicorn.socket"].call(app, environ, start_response)
 
     def run(self) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

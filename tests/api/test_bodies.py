@@ -6,6 +6,7 @@ import tracemalloc
 
 import pytest
 
+from beliefd.budget import Part, Share
 from tests.support.samples import coin, refusal
 
 URL = "/v1/models/coin"
@@ -66,7 +67,9 @@ def test_large_bodies_wait_their_turn_and_give_their_memory_back(make_client):
     client = make_client(body_bytes=1 << 20)
     large = DOCUMENT.ljust(1 << 20)
     assert {client.put(URL, data=large).status_code for _ in range(70)} == {200, 201}
-    client.application.services.bodies.take(64 << 20)
+    budget = client.application.services.budget
+    assert budget.nbytes == 0
+    Share(budget).hold(Part.BODY, budget.limits.memory_bytes // 2)
     answer = client.put(URL, data=large)
     assert refusal(answer) == (503, "unavailable")
     assert answer.headers["Retry-After"] == "1"
@@ -122,7 +125,7 @@ def test_an_empty_file_of_cases_is_called_empty(client):
 
 
 def test_a_query_with_more_values_than_fit_in_memory_is_refused_unread(make_client):
-    client = make_client(memory_bytes=64 << 20)
+    client = make_client(memory_bytes=64 << 20, cases=10_000_000)
     client.put(URL, data=DOCUMENT)
     answer = client.post(f"{URL}/posterior", data=b'{"cases": [' + b"[]," * 2_000_000 + b"[]]}")
     assert answer.status_code == 413 and "memory" in answer.json["detail"]

@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +13,20 @@ from beliefd.limits import Limits
 from beliefd.model.network import Network, Node
 from beliefd.model.variable import Variable
 from beliefd.store.replays import Idempotency, Safeguards
-from beliefd.store.tables import chunks
+from beliefd.store.store import Store
+from beliefd.store.tables import chunks, models
 from beliefd.store.versions import Change
 from tests.support.samples import in_parallel
 
 # The store does not look inside models or chunks, so a title stands for what was learnt from the rows.
 START = Network((Node(Variable("A")),), title="start")
+# Too many rows for their chunk to be merged with others.
+FULL = 5000
 
 
 def append(store, text, replaces=False, base=None, idempotency=None):
     def build(_version, model):
-        return Change(replace(model, title=f"{model.title} {text}"), [(text.encode(), 1)], replaces)
+        return Change(replace(model, title=f"{model.title} {text}"), [(text.encode(), FULL)], replaces)
 
     return store.versions.derive("m", build, Safeguards(idempotency=idempotency), base)
 
@@ -45,7 +51,7 @@ def test_versions_share_their_chunks(store):
     append(store, "d")
     assert [rows(store, ref) for ref in ("m@1", "m@2", "m")] == [["a", "b"], ["a", "b", "c"], list("abcd")]
     assert all_chunks(store) == list("abcd")
-    assert [chunk.row_count for chunk in store.chunks.of(store.catalog.resolve("m"))] == [2, 3, 1, 1]
+    assert [chunk.row_count for chunk in store.chunks.of(store.catalog.resolve("m"))] == [2, 3, FULL, FULL]
 
 
 def test_building_on_an_earlier_base_undoes_an_append(store):
@@ -101,6 +107,30 @@ def test_concurrent_appends_all_land_each_on_top_of_the_last(store):
     appended = rows(store, "m")[2:]
     assert sorted(map(int, appended)) == list(range(20))
     assert store.catalog.load(store.catalog.resolve("m")).title.split()[1:] == appended
+
+
+def test_a_build_that_is_overtaken_runs_again_outside_any_transaction_and_is_not_overtaken_twice(store):
+    other, bases, late = Store(store.database.url), [], []
+
+    def build(version, model):
+        bases.append(version.number)
+        if len(bases) == 1:
+            append(other, "quick")
+        else:
+            other.aliases.point("m", "live", 1, Safeguards())
+            late.append(threads.submit(append, other, "late"))
+            assert not wait(late, 0.3).done
+        return Change(replace(model, title=f"{model.title} slow"))
+
+    with closing(other.database), ThreadPoolExecutor(1) as threads:
+        store.versions.derive("m", build, Safeguards())
+        assert (bases, late[0].result().model.title) == ([1, 2], "start quick slow late")
+
+
+def test_the_claim_of_a_worker_that_died_lapses(store):
+    with store.database.writing() as connection:
+        connection.execute(models.update().values(claimed_until=time.time_ns() // 1000 + 200_000))
+    assert append(store, "c").version.number == 2
 
 
 def test_a_request_repeated_with_its_key_appends_once(store):

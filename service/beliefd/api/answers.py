@@ -1,7 +1,9 @@
 """Responses. Views return these, so no schema has to dump an answer."""
 
+import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -10,11 +12,13 @@ import orjson
 from flask import Response, send_from_directory
 
 from beliefd.api.context import request
+from beliefd.budget import LIGHT_BYTES, current_share
 from beliefd.resources import PACKAGE
 
 JSON = "application/json"
 CSV = "text/csv; charset=utf-8"
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+ENTRIES_AT_ONCE = 1000
 # nginx refuses an answer whose headers pass 4 KiB.
 LONGEST_WARNINGS_HEADER = 3000
 STATIC = PACKAGE / "explorer" / "static"
@@ -32,7 +36,33 @@ POLICY = {
 
 
 def json_answer(document: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(orjson.dumps(document, option=JSON_OPTIONS), status, headers, content_type=JSON)
+    if (share := current_share.get()) is None or share.kept <= LIGHT_BYTES:
+        return Response(orjson.dumps(document, option=JSON_OPTIONS), status, headers, content_type=JSON)
+    # orjson keeps the interpreter's lock until it is done, which would hold up other requests.
+    output = io.BytesIO()
+    output.writelines(stream_json({key: _in_runs(value) for key, value in document.items()}))
+    return Response(output.getvalue(), status, headers, content_type=JSON)
+
+
+def _in_runs(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return (value[start : start + ENTRIES_AT_ONCE] for start in range(0, len(value), ENTRIES_AT_ONCE))
+
+
+def stream_json(document: Mapping[str, Any]) -> Iterator[bytes]:
+    """An object in pieces. A value that is an iterator is one list, and yields runs of its entries."""
+    dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
+    for place, (key, value) in enumerate(document.items()):
+        opening = (b"," if place else b"{") + dump(key) + b":"
+        if isinstance(value, Iterator):
+            yield opening + b"["
+            for count, text in enumerate(map(dump, value)):
+                yield (b"," if count else b"") + text[1:-1]
+            yield b"]"
+        else:
+            yield opening + dump(value)
+    yield b"}\n"
 
 
 def no_content(headers: Mapping[str, str] | None = None) -> Response:

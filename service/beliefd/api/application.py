@@ -15,6 +15,7 @@ from beliefd.api.blueprint import Blueprint
 from beliefd.api.context import Request, Services, real_request, request
 from beliefd.api.fronting import allow_origins, under_prefix
 from beliefd.api.problems import as_problem, problem_answer, problem_headers
+from beliefd.api.sending import hold_until_sent
 from beliefd.errors import Problem
 from beliefd.logs import hiding
 
@@ -59,6 +60,7 @@ class Application(Flask):
 
     def _authorize(self) -> Response | None:
         current = real_request()
+        current.open_share(self.services.budget)
         environ, rule = current.environ, current.url_rule
         view = self.view_functions[rule.endpoint] if rule else None
         if not is_preflight(environ):
@@ -103,6 +105,8 @@ class Application(Flask):
         self.services.metrics.count_request(current.method, rule.rule if rule else "other", status, seconds)
         if self.services.settings.access_log and access_log.isEnabledFor(logging.INFO):
             self._log_access(current, status, seconds)
+        if current.share is not None and current.share.counted:
+            hold_until_sent(response, current.share)
         return response
 
     def _log_access(self, current: Request, status: int, seconds: float) -> None:

@@ -14,6 +14,7 @@ from beliefd.api.access import Access, View, access_for, needs
 from beliefd.api.answers import JSON
 from beliefd.api.inputs import load_json, load_query, refuse_query_parameters
 from beliefd.api.problems import problem_answer
+from beliefd.api.sending import count_answer
 from beliefd.errors import Problem
 
 # A marshmallow schema or a JSON Schema.
@@ -80,9 +81,9 @@ class Blueprint(flask_smorest.Blueprint):
         """
 
         def register(view: View) -> View:
-            loading = self._with_inputs(view, query, body, load)
             if (stated := self.access if access is None else access) is not None:
-                needs(stated)(loading)
+                needs(stated)(view)
+            loading = self._with_inputs(view, query, body, load, access_for(view, method) is Access.WRITE)
             parameters: list[dict[str, Any]] = [{"in": "query", "schema": query}] if query else []
             parameters += [
                 {"in": "header", "name": name, "description": HEADERS[name], "schema": TEXT}
@@ -122,13 +123,12 @@ class Blueprint(flask_smorest.Blueprint):
         return register
 
     def _with_inputs(
-        self, view: Callable[..., Any], query: Any, body: Any, load: Callable[[Schema], Any]
+        self, view: Callable[..., Any], query: Any, body: Any, load: Callable[[Schema], Any], is_write: bool
     ) -> Callable[..., Any]:
         wanted = inspect.signature(view).parameters
         query_schema = _instance(query) if "query" in wanted else None
         body_schema = _instance(body) if "body" in wanted else None
 
-        @wraps(view)
         def loading(**arguments: Any) -> Any:
             if query_schema:
                 arguments["query"] = load_query(query_schema)
@@ -138,7 +138,14 @@ class Blueprint(flask_smorest.Blueprint):
                 arguments["body"] = load(body_schema)
             return view(**arguments)
 
-        return loading
+        @wraps(view)
+        def answering(**arguments: Any) -> Any:
+            # By now the parsed body and the work are freed.
+            response = loading(**arguments)
+            count_answer(response, is_write=is_write)
+            return response
+
+        return answering
 
 
 def _instance(schema: Schema | type[Schema]) -> Schema:

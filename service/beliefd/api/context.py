@@ -7,8 +7,9 @@ import re
 import string
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import IO, Any, cast
 from urllib.parse import quote
 
@@ -17,7 +18,8 @@ from werkzeug.utils import cached_property
 from werkzeug.wsgi import get_content_length
 
 from beliefd.api.metrics import Metrics
-from beliefd.budget import Budget
+from beliefd.budget import UNCOUNTED_BYTES, Budget, Part, Share, current_share, hold, release
+from beliefd.caller import wait_while_wanted
 from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import MalformedBody, Problem, TooLarge, Unavailable
 from beliefd.limits import MEBIBYTE
@@ -28,32 +30,11 @@ from beliefd.store.store import Store
 
 # Each may take a little memory without asking the budget. Well over the number that can be heavy or waiting.
 QUERIES_AT_ONCE = 16
-FULL_SIZE_BODIES = 4
-# Bodies this small are not counted against the allowance.
-SMALL_BODY_BYTES = 64 * 1024
 REQUEST_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
 
 # Apart from the host program's generator, which it may have seeded.
 _ids = random.Random()
 os.register_at_fork(after_in_child=_ids.seed)
-
-
-class BodyAllowance:
-    """Bytes are counted as they arrive, so a client that only announces a large body holds nothing."""
-
-    def __init__(self, nbytes: int) -> None:
-        self._left = nbytes
-        self._lock = threading.Lock()
-
-    def take(self, nbytes: int) -> None:
-        with self._lock:
-            if nbytes > self._left:
-                raise Unavailable("Too many large requests are under way. Try again shortly.")
-            self._left -= nbytes
-
-    def give_back(self, nbytes: int) -> None:
-        with self._lock:
-            self._left += nbytes
 
 
 class Services:
@@ -66,12 +47,13 @@ class Services:
         self.cache = ModelCache(settings.cache_bytes, self._compile)
         self.metrics = Metrics()
         self.budget = Budget(settings.limits)
-        self.bodies = BodyAllowance(FULL_SIZE_BODIES * max(settings.limits.body_bytes, 16 * MEBIBYTE))
         self.query_slots = threading.Semaphore(QUERIES_AT_ONCE)
         self.large_slot = threading.Semaphore(1)
 
     def _compile(self, version: Version) -> CompiledModel:
-        return compile_model(self.cache.find_plain(version) or self.store.catalog.load(version))
+        compiled = compile_model(self.cache.find_plain(version) or self.store.catalog.load(version))
+        release(Part.MODEL)  # The cache counts it from here on.
+        return compiled
 
 
 class Request(flask.Request):
@@ -82,6 +64,10 @@ class Request(flask.Request):
     # For the log.
     version: Version | None = None
     problem_code: str | None = None
+    # Of the budget, until the view is done or the answer takes it over.
+    share: Share | None = None
+    # What the open blocks of `queued_if_large` have asked for.
+    job_bytes = 0
 
     def __init__(self, environ: dict[str, Any], *arguments: Any, **options: Any) -> None:
         super().__init__(environ, *arguments, **options)
@@ -92,7 +78,7 @@ class Request(flask.Request):
             # curl sends ?target=größe as it was typed, and not always in UTF-8.
             self.query_string = quote(self.query_string, string.punctuation).encode()
         self._received: bytes | Problem | None = None
-        self._allowed_bytes = 0
+        self._body_bytes = 0
         self._slots: list[threading.Semaphore] = []
 
     @cached_property
@@ -112,8 +98,10 @@ class Request(flask.Request):
         return self._received
 
     def _receive(self) -> bytes:
-        declared, limit = get_content_length(self.environ), services().limits.body_bytes
-        limit = min(limit, self.max_content_length or limit)  # A host program may set a lower one.
+        shared = services()
+        declared, limit = get_content_length(self.environ), shared.limits.body_bytes
+        # A host program may set a lower one.
+        limit = min(limit, self.max_content_length or limit, shared.budget.largest_share)
         if declared is None and not self.environ.get("wsgi.input_terminated"):
             if "HTTP_TRANSFER_ENCODING" in self.environ:
                 raise MalformedBody("This server cannot read a body in chunks. Send a Content-Length.")
@@ -146,10 +134,14 @@ class Request(flask.Request):
             left -= whole.write(piece)
             if whole.tell() > limit:
                 raise TooLarge(f"{what} is over the limit of {limit:,} bytes.")
-            if whole.tell() > SMALL_BODY_BYTES:
-                services().bodies.take(len(piece))
-                self._allowed_bytes += len(piece)
+            self.count_body_bytes(len(piece))
         return whole.getvalue()
+
+    def count_body_bytes(self, nbytes: int) -> None:
+        """As they arrive, so a client that only announces a large body holds nothing."""
+        self._body_bytes += nbytes
+        if self._body_bytes > UNCOUNTED_BYTES:
+            hold(Part.BODY, self._body_bytes)
 
     def hold_query_slot(self) -> None:
         shared = services()
@@ -157,18 +149,27 @@ class Request(flask.Request):
 
     def hold_large_slot(self) -> None:
         shared = services()
+        if shared.query_slots in self._slots:  # A queue of large requests must not shut out small ones.
+            self._slots.remove(shared.query_slots)
+            shared.query_slots.release()
         self._hold(shared.large_slot, shared.limits.query_seconds * 2, "large requests")
 
     def _hold(self, slots: threading.Semaphore, patience: float, what: str) -> None:
         if slots not in self._slots:
-            if not slots.acquire(timeout=patience):
+            if not (slots.acquire(False) or wait_while_wanted(partial(slots.acquire, True), patience)):
                 raise Unavailable(f"This worker has too many {what} waiting. Try again shortly.")
             self._slots.append(slots)
 
+    def open_share(self, budget: Budget) -> None:
+        self.share, self._outer_share = Share(budget), current_share.get()
+        current_share.set(self.share)
+
     def give_back_shares(self) -> None:
-        if self._allowed_bytes:
-            services().bodies.give_back(self._allowed_bytes)
-            self._allowed_bytes = 0
+        if self.share is not None:
+            current_share.set(self._outer_share)
+            if not self.share.is_sending:
+                self.share.close()
+            self.share = None
         while self._slots:
             self._slots.pop().release()
 
@@ -191,12 +192,19 @@ def record_engine_time(started: float) -> None:
     request.server_timing += f", engine;dur={(time.perf_counter() - started) * 1000:.3f}"
 
 
-def queued_if_large(nbytes: int) -> AbstractContextManager[None]:
-    """For reading or training that takes about this much memory.
+@contextmanager
+def queued_if_large(nbytes: int, part: Part = Part.INPUT) -> Iterator[None]:
+    """For reading, training or exporting that takes about this much memory.
 
     Large jobs go one at a time, which leaves a heavy slot for queries and lets a burst of uploads queue.
     """
-    budget = services().budget
-    if not budget.is_light(nbytes):
-        request.hold_large_slot()
-    return budget.reserve(min(nbytes, budget.limits.memory_bytes))
+    current, budget = real_request(), services().budget
+    if is_large := not budget.is_light(nbytes):
+        current.hold_large_slot()
+    current.job_bytes += nbytes
+    try:
+        hold(part, current.job_bytes)
+        with budget.heavy(0) if is_large else nullcontext():
+            yield
+    finally:
+        current.job_bytes -= nbytes

@@ -5,6 +5,7 @@ import hashlib
 import io
 import re
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -13,7 +14,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder, NeedData
 
 from beliefd.api.context import real_request, request, services
-from beliefd.data.json_text import check_size, load_value
+from beliefd.data.json_outline import PIECE_BYTES
+from beliefd.data.json_text import UNMEASURED_BYTES, load_value
 from beliefd.data.options import load_options
 from beliefd.data.sniffing import is_packed
 from beliefd.errors import InvalidRequest, MalformedBody, TooLarge
@@ -31,8 +33,11 @@ MAX_PARTS = 20
 BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\x00]*+")
 
 
-def read_body() -> bytes:
-    """The raw body or its one multipart file, gunzipped. May be called again."""
+def read_body(check_large: Callable[[bytes], None] | None = None) -> bytes:
+    """The raw body or its one multipart file, gunzipped. May be called again.
+
+    `check_large` may refuse a large body before it waits for its turn.
+    """
     current = real_request()
     if current.body is None:
         data = current.received()
@@ -44,6 +49,8 @@ def read_body() -> bytes:
             raise MalformedBody(
                 f"Content-Encoding is {quoted(encoding)}, but the body is not gzip. Send it plain or gzipped."
             )
+        if check_large and len(data) > PIECE_BYTES:
+            check_large(data)
         if len(data) > LARGE or is_packed(data):
             current.hold_large_slot()
         current.body = data
@@ -67,13 +74,15 @@ def _only_part(data: bytes) -> bytes:
     content = io.BytesIO()
     try:
         decoder = MultipartDecoder(request.mimetype_params["boundary"].encode(), max_parts=MAX_PARTS)
-        decoder.receive_data(data)
-        decoder.receive_data(None)
-        while not isinstance(event := decoder.next_event(), Epilogue | NeedData):
-            if isinstance(event, Field | File):
+        # A little at a time, since the decoder makes two copies of all that it is given.
+        pieces = (data[start : start + MEBIBYTE] for start in range(0, len(data), MEBIBYTE))
+        while not isinstance(event := decoder.next_event(), Epilogue):
+            if isinstance(event, NeedData):
+                decoder.receive_data(next(pieces, None))
+            elif isinstance(event, Field | File):
                 names.append(event.name)
             elif isinstance(event, Data):
-                content.write(event.data)
+                request.count_body_bytes(content.write(event.data))
     except RequestEntityTooLarge:
         raise TooLarge("The multipart body has too many parts. Send one file.") from None
     except (KeyError, ValueError):
@@ -90,9 +99,8 @@ def _only_part(data: bytes) -> bytes:
 
 def parse_json(data: bytes) -> dict[str, Any]:
     """A JSON object. An empty body is an empty one."""
-    if len(data) > LARGE:
-        check_size(data, services().limits)
-    document = {} if BLANK.fullmatch(data) else load_value(data)
+    limits = services().limits if len(data) > UNMEASURED_BYTES else None
+    document = {} if BLANK.fullmatch(data) else load_value(data, limits=limits)
     if not isinstance(document, dict):
         raise InvalidRequest("The body must be a JSON object, in braces.")
     return document

@@ -2,6 +2,7 @@
 
 import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -21,6 +22,7 @@ from beliefd.api.inputs import (
 )
 from beliefd.api.schemas.queries import ConditionsSchema
 from beliefd.data.csv.writing import write_csv
+from beliefd.data.json_outline import Outline
 from beliefd.data.options import Given, TableOptions, noting_assumptions, possible_names, split_names
 from beliefd.data.reading import check_options, format_of, read_table
 from beliefd.data.sniffing import TABLE_FORMATS, is_one_json_row, sniff, unread_format
@@ -122,10 +124,11 @@ def ref_beside(version: Version, against: str) -> str:
 
 
 def resolve_model(ref: str) -> tuple[Version, Model]:
-    """The plain model, for work that needs no engine."""
+    """The plain model, for work that needs no engine. This too waits for a query slot."""
     shared = services()
     catalog = shared.store.catalog
     request.version = version = catalog.resolve(ref)
+    request.hold_query_slot()
     if (model := shared.cache.find_plain(version)) is not None:
         return version, model
     try:
@@ -146,7 +149,7 @@ def run_query(ref: str, query: Callable[[QueryContext, Fields], Answer], body: F
 
 
 def load_cases(query_schema: Schema, schema: Schema) -> Fields | TableOfCases:
-    if _is_table(data := read_body(), schema):
+    if _is_table(data := read_body(_count_cases), schema):
         return TableOfCases(data, schema, query_schema)
     if not data and (names := list(query_parameters())):
         raise InvalidRequest(
@@ -174,9 +177,20 @@ def run_on_cases(
 def _checked_cases(context: QueryContext, cases: Any) -> list[Fields | Problem]:
     if not isinstance(cases, list):
         raise InvalidRequest("Field 'cases': Must be a list of objects, each holding one case's conditions.")
-    if len(cases) > (most := context.limits.cases):
-        raise TooLarge(f"There are {len(cases):,} cases; the limit is {most:,}. Split them, or send a CSV.")
+    _check_case_count(len(cases))
     return [_checked_case(context, case) for case in cases]
+
+
+def _count_cases(data: bytes) -> None:
+    """Before they are parsed, which would take far longer."""
+    outline = Outline.of(memoryview(data)[len(BOM_UTF8) * data.startswith(BOM_UTF8) :])
+    if outline and (cases := outline.long_list("cases")):
+        _check_case_count(cases.length)
+
+
+def _check_case_count(count: int) -> None:
+    if count > (most := services().limits.cases):
+        raise TooLarge(f"There are {count:,} cases; the limit is {most:,}. Split them, or send a CSV.")
 
 
 def _checked_case(context: QueryContext, case: Any) -> Fields | Problem:

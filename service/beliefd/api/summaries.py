@@ -8,6 +8,7 @@ from flask import Response
 from beliefd.api.answers import json_answer, link
 from beliefd.api.context import request, services
 from beliefd.api.inputs import safeguards
+from beliefd.budget import BytesPer, Part, hold, stop_refusing
 from beliefd.model.kinds import Model
 from beliefd.model.variable import log10_combinations
 from beliefd.store.refs import Version
@@ -23,6 +24,8 @@ def entries(versions: Sequence[Version]) -> list[dict[str, Any]]:
 
 
 def summary(version: Version, model: Model) -> dict[str, Any]:
+    states = sum(len(variable.states) for variable in model.variables)
+    hold(Part.ANSWER, BytesPer.EXPLANATION * len(model.variables) + BytesPer.JSON_VALUE * states)
     return {
         **entries([version])[0],
         **{label: text for label in ("title", "description") if (text := getattr(model, label)) is not None},
@@ -52,6 +55,7 @@ def etag(version: Version) -> dict[str, str]:
 def saved_answer(saved: Saved) -> Response:
     """201 for a new version, 200 for one that was already there."""
     request.version = version = saved.version
+    stop_refusing()
     return json_answer(
         {**summary(version, saved.model), "warnings": saved.warnings, **saved.report},
         201 if saved.created else 200,
@@ -61,4 +65,6 @@ def saved_answer(saved: Saved) -> Response:
 
 def answer_derived(name: str, build: Build, base: str | None) -> Response:
     """`Versions.derive`, under this request's If-Match and Idempotency-Key."""
-    return saved_answer(services().store.versions.derive(name, build, safeguards(), base))
+    saved = services().store.versions.derive(name, build, safeguards(), base)
+    services().cache.keep(saved)
+    return saved_answer(saved)

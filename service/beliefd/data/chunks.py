@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from beliefd.caller import check_caller
 from beliefd.data.column import Column
 from beliefd.data.dictionary import Dictionary
 from beliefd.data.kernels import code_type
@@ -29,6 +30,8 @@ MAX_ROWS = 1 << 16
 MAX_CELLS = 1 << 21
 # A cell that is spelled out takes about ten times the memory of a code while it is being packed.
 MAX_SPELLED_CELLS = 1 << 18
+MAX_SPELLED_BYTES = 1 << 23
+MAX_MERGED_BYTES = 1 << 21
 ALWAYS_CODED = 255
 
 
@@ -55,6 +58,11 @@ class _Packer:
         self._height, self._columns = table.height, list(table.columns.values())
         self._coded = [len(column.used) <= max(ALWAYS_CODED, step // 4) for column in self._columns]
         self.step = min(step, MAX_SPELLED_CELLS // max(self._coded.count(False), 1) + 1)
+        spelled = {
+            each.dictionary for each, coded in zip(self._columns, self._coded, strict=True) if not coded
+        }
+        text_bytes = sum(int(dictionary.texts.estimated_size()) for dictionary in spelled)
+        self.step = min(self.step, MAX_SPELLED_BYTES * table.height // (text_bytes + 1) + 1)
         # A run of coded columns shares one Series, since making one costs more than filling it.
         self._parts: list[pl.Series | Column] = []
         for is_coded, run in groupby(zip(self._coded, self._columns, strict=True), itemgetter(0)):
@@ -84,10 +92,23 @@ class _Packer:
         return output.getvalue()
 
 
+def merged(chunks: Iterable[Chunk]) -> list[Chunk]:
+    """The same rows packed together, or none if they prove too large for that to be worth it."""
+    read, widths, nbytes = [], set(), 0
+    for chunk in chunks:
+        read.append(chunk.read())
+        frame = pl.read_ipc(read[-1])
+        widths.add(len(frame["sizes"][0]))
+        if (nbytes := nbytes + int(frame.estimated_size())) > MAX_MERGED_BYTES or len(widths) > 1:
+            return []
+    return pack(unpack(read, list(map(str, range(widths.pop())))))
+
+
 def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
     """The chunks' rows in order, numbered from 1."""
     texts, blocks, offset = [], [], 0
     for chunk in chunks:
+        check_caller()
         lists = {series.name: series[0] for series in pl.read_ipc(chunk)}
         sizes, coded = lists["sizes"].to_numpy(), lists["coded"].to_numpy()
         height = len(lists["codes"]) // coded.sum() if coded.any() else sizes[0]

@@ -8,10 +8,13 @@ upload ended and the next began.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b, sha256
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
+from beliefd.budget import BytesPer, Part, hold
+from beliefd.caller import check_caller
 from beliefd.data.chunks import Chunk, pack, unpack
 from beliefd.data.kernels import fill_column
 from beliefd.data.table import Table
@@ -22,6 +25,7 @@ from beliefd.model.probabilities import Floats
 LINK_BYTES = 32
 BLOCK_BYTES = 8192
 CELLS_AT_ONCE = 1 << 17
+PART_BYTES, PART_BYTES_FOR_A_COLUMN = 1 << 23, 1 << 13
 WORD = np.dtype("<u8")
 MISSING = 2**64 - 1
 
@@ -71,13 +75,30 @@ class DataSet:
     def table(self) -> Table:
         return weighted(unpack((chunk.read() for chunk in self.chunks), self.columns), self.weight)
 
-    def parts(self, start: int = 0, end: int | None = None) -> Iterator[Table]:
-        """A range of the rows, a chunk at a time, so that they are never all in memory."""
+    def parts(self, cell_bytes: int, start: int = 0, end: int | None = None) -> Iterator[Table]:
+        """A range of the rows to write out, a few at a time. Each cell takes `cell_bytes` and its text."""
         first, end = 0, self.row_count if end is None else end
         for chunk in self.chunks:
             if first < end and start < first + chunk.row_count:
-                yield unpack([chunk.read()], self.columns).take(slice(max(start - first, 0), end - first))
+                yield from self._parts_of(chunk, slice(max(start - first, 0), end - first), cell_bytes)
             first += chunk.row_count
+
+    def _parts_of(self, chunk: Chunk, rows: slice, cell_bytes: int) -> Iterator[Table]:
+        width = len(self.columns)
+        unpacked_bytes = BytesPer.UNPACKED_CELL * width * chunk.row_count
+        hold(Part.EXPORT, unpacked_bytes)
+        table = unpack([chunk.read()], self.columns).take(rows)
+        columns = list(table.columns.values())
+        lengths = columns[0].dictionary.texts.str.len_bytes().to_numpy().astype(np.int64)
+        text_bytes = sum(lengths[column.codes] + len(name) for name, column in table.columns.items())
+        ends = np.cumsum(BytesPer.UNPACKED_BYTE * text_bytes + cell_bytes * width)
+        # Each part has a cost for each column, so a wide table's parts must be larger.
+        part_bytes = min(max(PART_BYTES, PART_BYTES_FOR_A_COLUMN * width), int(ends[-1]))
+        hold(Part.EXPORT, unpacked_bytes + BytesPer.UNPACKED_BYTE * int(lengths.sum()) + part_bytes)
+        cuts = np.flatnonzero(np.diff((ends - 1) // part_bytes)) + 1
+        for low, high in pairwise([0, *cuts.tolist(), table.height]):
+            check_caller()
+            yield table.take(slice(low, high))
 
 
 def _number_words(numbers: Floats) -> np.ndarray:

@@ -5,12 +5,15 @@ Its result is kept if, written out again, it has the same colons and digits. Oth
 """
 
 import json
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import orjson
 
-from beliefd.budget import BytesPer
+from beliefd.budget import BytesPer, Part, hold
+from beliefd.data.json_outline import PIECE_BYTES, CannotBeCut, Outline
 from beliefd.data.options import FileOptions
 from beliefd.data.text import decode
 from beliefd.errors import InvalidRequest, MalformedBody, TooLarge
@@ -19,8 +22,8 @@ from beliefd.model.names import first_repeat, quoted
 from beliefd.model.variable import LongNumber
 
 NOT_FINITE = ("NaN", "Infinity", "-Infinity")
-# The memory for what each sign announces.
-SIGNS = {b",": BytesPer.JSON_VALUE, b"[": BytesPer.JSON_LIST, b"{": BytesPer.JSON_OBJECT}
+# A text this short is parsed without asking the budget.
+UNMEASURED_BYTES = 4096
 
 # A lost key takes its colon with it, unless an escape hides one. Rounding changes a digit or an exponent.
 NOT_TELLTALE = bytes(set(range(256)).difference(b":\\0123456789.e"))
@@ -34,9 +37,10 @@ class _Repeat(dict[str, Any]):
 
 def load_document(data: bytes, options: FileOptions) -> dict[str, Any]:
     """An upload, or a body with rows."""
-    check_size(data, options.limits)
     # Python writes NaN, though JSON lacks it. Reading on lets the refusal name the variable.
-    document = load_value(data, encoding=options.encoding, warnings=options.assumptions, allow_nan=True)
+    document = load_value(
+        data, encoding=options.encoding, warnings=options.assumptions, allow_nan=True, limits=options.limits
+    )
     if not isinstance(document, dict):
         raise InvalidRequest(
             "The body must be a JSON object. A model has a 'kind', and a list of rows goes under 'rows'."
@@ -51,17 +55,19 @@ def load_value(
     encoding: str | None = None,
     warnings: list[str] | None = None,
     allow_nan: bool = False,
+    limits: Limits | None = None,
 ) -> Any:
     """Whole numbers are exact at any length, and a fraction with too many digits is a `LongNumber`."""
     try:
         if encoding is None:
             try:
-                return _load(data, place)
+                return _load(data, place, limits)
             except orjson.JSONDecodeError:
                 pass  # Windows tools add a byte order mark, or write UTF-16.
+        hold(Part.INPUT, BytesPer.FILE_BYTE * len(data))
         text = decode(data, encoding, warnings)
         try:
-            return _load(text.encode(), place)
+            return _load(text.encode(), place, limits)
         except orjson.JSONDecodeError as error:
             if not (allow_nan and text.startswith(NOT_FINITE, error.pos)):
                 raise
@@ -79,17 +85,22 @@ def load_value(
         raise MalformedBody("The JSON is nested too deeply, or holds a value that is out of range.") from None
 
 
-def check_size(data: bytes, limits: Limits) -> None:
-    if len(data) * max(SIGNS.values()) <= limits.memory_bytes:
-        return
-    if sum(size * data.count(sign) for sign, size in SIGNS.items()) > limits.memory_bytes:
-        raise TooLarge(
-            f"The JSON has more values than fit in the limit of {limits.memory_bytes:,} bytes of memory. "
-            "A BIF or CSV file needs far less."
-        )
+def _load(data: bytes, place: str, limits: Limits | None) -> Any:
+    if limits and len(data) > UNMEASURED_BYTES and (outline := Outline.of(data)):
+        if outline.parsed_bytes > limits.memory_bytes:
+            raise TooLarge(
+                f"The JSON has more values than fit in the limit of {limits.memory_bytes:,} bytes of memory. "
+                "A BIF or CSV file needs far less."
+            )
+        hold(Part.INPUT, outline.parsed_bytes)
+        if len(data) > PIECE_BYTES:
+            with suppress(CannotBeCut, InvalidRequest, orjson.JSONDecodeError):
+                return outline.load(partial(_load_whole, place=place))
+            hold(Part.INPUT, outline.parsed_bytes + BytesPer.FILE_BYTE * len(data))
+    return _load_whole(data, place)
 
 
-def _load(data: bytes, place: str) -> Any:
+def _load_whole(data: bytes, place: str) -> Any:
     document = orjson.loads(data)
     if orjson.dumps(document).translate(None, NOT_TELLTALE) == data.translate(None, NOT_TELLTALE):
         return document

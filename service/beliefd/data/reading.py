@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.data.arff import read_arff
 from beliefd.data.csv.layout import Heading, sheet_layout
 from beliefd.data.csv.parsing import columns_of
@@ -68,6 +69,7 @@ def read_table(
     """
     if format_name == "json":
         return table_of_rows(content, options.limits, variables)
+    hold(Part.INPUT, BytesPer.FILE_BYTE * len(content))
     if format_name == "arff":
         return read_arff(options.decoded(content), options.limits)
     if format_name in ("parquet", "jsonl"):

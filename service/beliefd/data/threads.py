@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+from beliefd.caller import check_caller, current_caller
+
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
@@ -16,12 +18,19 @@ MIN_CELLS_IN_A_PART = 1 << 14
 
 def map_on_threads(function: Callable[[Part], Result], parts: Iterable[Part], cells: int) -> list[Result]:
     """`cells` is how many all the parts have together. Of several errors, the first part's is raised."""
+
+    def if_wanted(part: Part) -> Result:
+        check_caller()
+        return function(part)
+
     parts = list(parts)
     threads = min(MAX_THREADS, os.cpu_count() or 1, len(parts), cells // CELLS_FOR_A_THREAD)
     if threads < 2 or cells < MIN_CELLS_IN_A_PART * len(parts):
-        return list(map(function, parts))
-    with ThreadPoolExecutor(threads) as executor:
-        return list(executor.map(function, parts))
+        return list(map(if_wanted, parts))
+    with ThreadPoolExecutor(
+        threads, initializer=current_caller.set, initargs=(current_caller.get(),)
+    ) as executor:
+        return list(executor.map(if_wanted, parts))
 
 
 class unlocked_property(Generic[Result]):

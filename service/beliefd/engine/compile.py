@@ -126,8 +126,11 @@ class CompiledModel:
 
     @cached_property
     def nbytes(self) -> int:
-        sizes = [*self.state_counts, *(each.parameters for each in self.measurements.values())]
-        nbytes = BytesPer.VARIABLE * len(sizes) + BytesPer.STATE * sum(sizes)
+        sizes, nbytes = list(self.state_counts), 0
+        for each in self.measurements.values():
+            sizes.append(len(each.words) if isinstance(each, TextAttribute) else each.parameters)
+            nbytes += BytesPer.PLAN_CELL * each.numbers_held if isinstance(each, TextAttribute) else 0
+        nbytes += BytesPer.VARIABLE * len(sizes) + BytesPer.STATE * sum(sizes)
         if self.graph:  # whose numbers are a copy of the model's
             nbytes += 2 * self.graph.values.nbytes + self.graph.supports.nbytes
         if self.joint and self.joint.assignments is not None:

@@ -2,7 +2,6 @@
 
 import graphlib
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Hashable
@@ -12,6 +11,7 @@ import orjson
 from cachetools import LRUCache
 
 from beliefd.budget import Budget
+from beliefd.caller import run_while_wanted
 from beliefd.errors import NotInstalled, TooComplex
 from beliefd.explorer import placing
 from beliefd.explorer.diagram import Diagram
@@ -104,9 +104,7 @@ def _place_in_a_process(
     sizes: placing.Pairs, arcs: placing.Pairs, across: list[bool], seconds: float
 ) -> placing.Placement | None:
     command = [sys.executable, "-P", placing.__file__, str(seconds)]
-    finished = subprocess.run(
-        command, input=orjson.dumps([sizes, arcs, across]), stdout=subprocess.PIPE, check=False
-    )
+    finished = run_while_wanted(command, orjson.dumps([sizes, arcs, across]))
     if finished.returncode == -signal.SIGALRM:
         return None
     finished.check_returncode()

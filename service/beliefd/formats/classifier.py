@@ -1,11 +1,13 @@
 """A classifier as a document or a table. Either holds its rows, which are trained on once they are read."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import orjson
 from marshmallow import fields, validate
 
+from beliefd.budget import BytesPer
 from beliefd.data.dataset import DataSet
 from beliefd.data.declarations import OPEN_NUMBERS, TrainingSettings, column_named, settings_of
 from beliefd.data.doubts import Doubts
@@ -123,8 +125,8 @@ def numeric_columns(model: Classifier) -> set[str]:
     return {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
 
 
-def write_document(model: Classifier, rows: DataSet) -> bytes:
-    """A row to a line, and a chunk at a time, so that memory stays near the size of the answer."""
+def write_document(model: Classifier, rows: DataSet) -> Iterator[bytes]:
+    """A row to a line, in pieces."""
     settings = settings_of(model)
     attributes = {
         name: without_nulls(
@@ -151,12 +153,18 @@ def write_document(model: Classifier, rows: DataSet) -> bytes:
         attributes=attributes,
         tree=settings.tree and {name: link.describe() for name, link in settings.tree.items()},
     )
-    output = io.BytesIO()
-    output.write(dump(members).removesuffix(b"\n}\n") + b',\n  "rows": [')
-    has_question_marks, numeric = False, numeric_columns(model)
-    for position, table in enumerate(rows.parts()):
-        lines = map(orjson.dumps, rows_of_table(table, numeric))
+    return _with_rows(dump(members), rows, numeric_columns(model))
+
+
+def _with_rows(document: bytes, rows: DataSet, numeric: set[str]) -> Iterator[bytes]:
+    yield document.removesuffix(b"\n}\n") + b',\n  "rows": ['
+    has_question_marks, before = False, b"\n    "
+    for table in rows.parts(BytesPer.JSON_CELL):
         has_question_marks |= any(MISSING_MARK in column.distinct[0] for column in table.columns.values())
-        output.write((b",\n    " if position else b"\n    ") + b",\n    ".join(lines))
-    output.write(b'\n  ],\n  "question_marks_are_values": true\n}\n' if has_question_marks else b"\n  ]\n}\n")
-    return output.getvalue()
+        # Each is copied out at once, because orjson gives even a short row a buffer of kilobytes.
+        output = io.BytesIO()
+        for line in map(orjson.dumps, rows_of_table(table, numeric)):
+            output.write(before + line)
+            before = b",\n    "
+        yield output.getvalue()
+    yield b'\n  ],\n  "question_marks_are_values": true\n}\n' if has_question_marks else b"\n  ]\n}\n"

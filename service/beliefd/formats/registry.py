@@ -1,11 +1,12 @@
 """The readers and writers of each kind of model, and which of them an upload or an export needs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from beliefd.budget import BytesPer
 from beliefd.data.chunks import Chunk
-from beliefd.data.csv.writing import write_data_set
+from beliefd.data.csv.writing import stream_data_set
 from beliefd.data.dataset import DataSet
 from beliefd.data.json_text import load_document
 from beliefd.data.options import FileOptions, Given, refuse_others
@@ -27,8 +28,11 @@ from beliefd.formats.documents import temporal as network_document
 from beliefd.formats.networks import bif, dne, net, uai, xdsl, xmlbif
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
+from beliefd.model.distributions import CPT
+from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
 from beliefd.model.names import folded, listed, quoted
+from beliefd.model.network import Network
 from beliefd.model.temporal import TemporalNetwork
 
 
@@ -40,8 +44,10 @@ class Reader(NamedTuple):
     takes: Sequence[str]
 
 
+# Rows come in pieces, since they can outgrow any memory.
+Written = bytes | Iterator[bytes]
 # Given a model of its own kind, the limits, and the chunks of any rows that the model keeps.
-Writer = Callable[[Any, Limits, Sequence[Chunk]], bytes]
+Writer = Callable[[Any, Limits, Sequence[Chunk]], Written]
 
 
 class Formats(NamedTuple):
@@ -103,7 +109,7 @@ KINDS = {
         },
         writers={
             "json": lambda model, _, chunks: classifier.write_document(model, DataSet.of(model, chunks)),
-            "csv": lambda model, _, chunks: write_data_set(DataSet.of(model, chunks)),
+            "csv": lambda model, _, chunks: stream_data_set(DataSet.of(model, chunks)),
         },
     ),
 }
@@ -142,7 +148,7 @@ def read_upload(data: bytes, given: Given, limits: Limits, assumptions: list[str
 
 def write_model(
     model: Model, format_name: str, limits: Limits, chunks: Sequence[Chunk] = ()
-) -> tuple[bytes, str, str]:
+) -> tuple[Written, str, str]:
     """The file, its media type and its extension. `chunks` hold the rows that the model learned from."""
     if format_name not in (writers := KINDS[model.kind].writers):
         raise InvalidRequest(
@@ -155,6 +161,24 @@ def write_model(
             f"or add slices={model.slices} to export it unrolled."
         )
     return writers[format_name](model, limits, chunks), *EXPORTS[format_name]
+
+
+def writing_bytes(model: Model, format_name: str) -> int:
+    """About the memory that `write_model` takes. Rows, and tables that a format expands, count themselves."""
+    nbytes = BytesPer.VARIABLE * len(model.variables)
+    nbytes += BytesPer.STATE * sum(len(variable.states) for variable in model.variables)
+    cell_bytes = BytesPer.WRITTEN_BYTE * BytesPer.WRITTEN_NUMBER
+    if isinstance(model, Network):
+        tables = [node.distribution.rows for node in model.nodes if isinstance(node.distribution, CPT)]
+        tables += [utility.table for utility in model.utilities]
+        nbytes += sum(cell_bytes * table.size + BytesPer.NAME * len(table) for table in tables)
+    elif isinstance(model, JointTable):
+        if format_name == "csv" or model.assignments is not None:
+            labels = [len(each.name) + max(map(len, each.states)) for each in model.variables]
+            cell_bytes += sum(BytesPer.WRITTEN_BYTE * label + BytesPer.JSON_VALUE for label in labels)
+            cell_bytes += BytesPer.JOINT_ROW * (format_name == "json")
+        nbytes += cell_bytes * len(model.probabilities)
+    return nbytes
 
 
 def _format_of(data: bytes, given: Given) -> str:

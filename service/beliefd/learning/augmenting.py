@@ -63,7 +63,7 @@ def _sample(model: Classifier, batch: TrainingBatch) -> Sample:
         return Sample(model, batch, rows, np.ones(len(rows)) if weights is None else weights + 0.0)
     rows, class_count = rows[repeated_rows(weights)], len(model.classes.states)
     weight = 1.0 if weights is None else min(float(weights.sum()) / len(rows), 1.0)
-    words = sum(text.counts.sum() for text in model.texts)
+    words = sum(text.counts.amounts.sum() for text in model.texts)
     terms = class_count * (len(model.attributes) + words / model.class_counts.sum())
     if len(rows) > (size := np.clip(MAX_TUNED_TERMS / terms, MIN_TUNED_ROWS, MAX_TUNED_ROWS)):
         # Tables are given the class, so a rare class may have more than its share of the sample.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from beliefd.caller import check_caller
 from beliefd.data.dataset import Cells, DataSet, text_cells
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.kernels import Codes, code_type
@@ -134,6 +135,7 @@ class TrainingBatch:
         counter = self._counter(limits)
         attributes: list[Attribute] = []
         for attribute in model.attributes:
+            check_caller()
             match attribute:
                 case CategoricalAttribute(name) if name == model.target_name:
                     attribute = counter.target(attribute, self.classes.states)

@@ -4,12 +4,14 @@
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from beliefd.caller import check_caller
 from beliefd.data.column import Column
 from beliefd.data.states import Assigned
 from beliefd.data.weights import whole_if_possible
@@ -28,6 +30,7 @@ from beliefd.model.classifier_attributes import (
 )
 from beliefd.model.names import quoted
 from beliefd.model.probabilities import Floats
+from beliefd.model.word_counts import WordCounts
 from beliefd.model.words import SPLITTERS
 
 # What one class's exact sums weigh, in table cells.
@@ -48,6 +51,7 @@ class ClassCounter:
         self._weights = None if weights is None else weights.astype(np.float64)
         self.classes = classes.astype(np.int32)
         self.class_count = class_count
+        self._type = np.int64 if weights is None else np.float64
         self._limits = limits
         self._cells = 0
 
@@ -75,13 +79,16 @@ class ClassCounter:
 
     def tallied(self, known: Counts, codes: np.ndarray, size: int) -> Counts:
         """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
-        counts = self._zeros(size)
+        counts = np.zeros((self.class_count, size), self._type)
         counts[: known.shape[0], : known.shape[1]] = known
         if self._weights is None:
             count_pairs(self.classes, codes, counts)
             return counts
         rows = np.flatnonzero(codes >= 0)
-        self._add_weights(counts, rows, codes[rows])
+        # One at a time, so that rounding does not depend on how the rows were split into uploads.
+        np.add.at(
+            counts.reshape(-1), self.classes[rows].astype(np.intp) * size + codes[rows], self._weights[rows]
+        )
         return whole_if_possible(counts)
 
     def binned(self, attribute: BinnedAttribute, bins: np.ndarray) -> BinnedAttribute:
@@ -99,29 +106,37 @@ class ClassCounter:
         order = present[self.classes[present].argsort(kind="stable")]
         ends = np.bincount(self.classes[present], minlength=self.class_count).cumsum()
         bags = [_bag_of_words(column.take(rows), attribute.splitting) for rows in np.split(order, ends[:-1])]
-        words = sorted({*attribute.words}.union(*bags))
+        found: set[str] = set().union(*bags)
+        new = found.difference(attribute.words)
+        words = sorted([*attribute.words, *new])
         self._reserve(attribute.name, len(words))
-        positions = {word: position for position, word in enumerate(words)}
-        counts = self._zeros(len(words))
-        counts[: len(attribute.counts), [positions[word] for word in attribute.words]] = attribute.counts
+        positions = {word: position for position, word in enumerate(words) if word in found}
+        known, moved = attribute.counts, np.delete(np.arange(len(words)), [positions[word] for word in new])
+        cells, amounts = (
+            moved[known.words] * self.class_count + known.classes,
+            known.amounts.astype(self._type),
+        )
+        for owners, codes, added in self._words_seen(attribute, column, bags, positions):
+            cells, amounts = _with_added(cells, amounts, codes * self.class_count + owners, added)
+        amounts = amounts if self._weights is None else whole_if_possible(amounts)
+        counts = WordCounts.of_cells(self.class_count, len(words), cells, amounts)
+        return replace(attribute, words=tuple(words), counts=counts)
+
+    def _words_seen(
+        self, attribute: TextAttribute, column: Column, bags: list[Counter[str]], positions: dict[str, int]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Classes, words and amounts. Weights come row by row, since their sums are rounded."""
         if self._weights is None:
-            for row, bag in zip(counts, bags, strict=True):
-                row[[positions[word] for word in bag]] += np.fromiter(bag.values(), np.int64, len(bag))
-            return replace(attribute, words=tuple(words), counts=counts)
+            codes = np.array([positions[word] for bag in bags for word in bag], np.intp)
+            amounts = np.array([count for bag in bags for count in bag.values()], np.int64)
+            yield np.arange(len(bags)).repeat(list(map(len, bags))), codes, amounts
+            return
+        present = np.flatnonzero(~column.missing)
         for rows in np.split(present, range(TEXTS_AT_ONCE, len(present), TEXTS_AT_ONCE)):
             texts = list(map(SPLITTERS[attribute.splitting], column.dictionary.texts_at(column.codes[rows])))
             codes = np.array([positions[word] for text in texts for word in text], np.intp)
-            self._add_weights(counts, rows.repeat(list(map(len, texts))), codes)
-        return replace(attribute, words=tuple(words), counts=whole_if_possible(counts))
-
-    def _zeros(self, size: int) -> Counts:
-        return np.zeros((self.class_count, size), np.int64 if self._weights is None else np.float64)
-
-    def _add_weights(self, counts: Floats, rows: np.ndarray, codes: np.ndarray) -> None:
-        """One at a time, so that rounding does not depend on how the rows were split into uploads."""
-        assert self._weights is not None
-        cells = self.classes[rows].astype(np.intp) * counts.shape[1] + codes
-        np.add.at(counts.reshape(-1), cells, self._weights[rows])
+            owners = rows.repeat(list(map(len, texts)))
+            yield self.classes[owners], codes, self._weights[owners]
 
     def _reserve(self, name: str, cells_for_each_class: int) -> None:
         self._cells += cells_for_each_class * self.class_count
@@ -132,10 +147,23 @@ class ClassCounter:
             )
 
 
+def _with_added(
+    cells: np.ndarray, amounts: np.ndarray, more: np.ndarray, added: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`cells` ascend, and stay so. `more` may repeat, and is added in its order."""
+    distinct = np.unique(more)
+    places = cells.searchsorted(distinct)
+    is_new = places == cells.searchsorted(distinct, side="right")
+    cells, amounts = np.insert(cells, places[is_new], distinct[is_new]), np.insert(amounts, places[is_new], 0)
+    np.add.at(amounts, cells.searchsorted(more), added)
+    return cells, amounts
+
+
 def _bag_of_words(column: Column, splitting: str) -> Counter[str]:
     bag: Counter[str] = Counter()
     words_of = SPLITTERS[splitting]
     for start in range(0, len(column), TEXTS_AT_ONCE):
+        check_caller()
         bag.update(
             words_of("\n".join(column.dictionary.texts_at(column.codes[start : start + TEXTS_AT_ONCE])))
         )
@@ -218,6 +246,19 @@ def _joined(limbs: list[int]) -> int:
     return sum(limb << LIMB_BITS * place for place, limb in enumerate(limbs))
 
 
+def shown_counts(model: Classifier) -> int:
+    """About how many numbers `describe_counts` gives."""
+    count = sum(len(text.counts.amounts) for text in model.texts) + sum(
+        each.size for each in model.pairs.values()
+    )
+    for attribute in model.attributes:
+        if isinstance(attribute, CategoricalAttribute | BinnedAttribute):
+            count += attribute.counts.size
+        if isinstance(attribute, NumericAttribute):
+            count += 3 * len(attribute.moments)
+    return count
+
+
 def describe_counts(model: Classifier) -> dict[str, Any]:
     classes = model.classes.states
     return {
@@ -264,5 +305,8 @@ def _by_class(attribute: Attribute) -> list[dict[str, Any]]:
                 {"count": own.rows, "mean": mean, "variance": variance} for own, mean, variance in gaussians
             ]
         case TextAttribute(_, words, counts):
-            return [{words[word]: row[word].item() for word in row.nonzero()[0]} for row in counts]
+            return [
+                dict(zip(map(words.__getitem__, own.tolist()), amounts.tolist(), strict=True))
+                for own, amounts in counts.by_class()
+            ]
     return []

@@ -50,6 +50,7 @@ from beliefd.model.classifier_tree import AUTO, NAIVE
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import ROUNDING, Floats, RowChecker
 from beliefd.model.variable import Variable, check_variable_count
+from beliefd.model.word_counts import WordCounts
 
 NOTHING = np.zeros((0, 0), dtype=np.int64)
 
@@ -299,7 +300,7 @@ def _blank(name: str, declared: Declaration) -> Attribute:
         case "numeric":
             return NumericAttribute(name, (), declared.inferred)
         case "text":
-            return TextAttribute(name, (), NOTHING, declared.words or USUAL_SPLITTING)
+            return TextAttribute(name, (), WordCounts.of_table(NOTHING), declared.words or USUAL_SPLITTING)
         case "ignored":
             return IgnoredColumn(name)
     states = declared.states or ()

@@ -124,7 +124,7 @@ def numeric_columns(record: FitRecord) -> set[str]:
 
 def _reserved_for(stored: Learned, budget: Budget) -> AbstractContextManager[None]:
     nbytes = BytesPer.STORED_CELL * stored.row_count * len(stored.columns)
-    return budget.reserve(min(nbytes, budget.limits.memory_bytes // 2))
+    return budget.reserve(nbytes)
 
 
 def _fitted(record: FitRecord, observations: Observations, budget: Budget) -> Fitted:

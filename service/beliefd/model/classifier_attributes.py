@@ -5,7 +5,7 @@ for bit however they were split into uploads.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from beliefd.model.probabilities import Floats
 from beliefd.model.scale import written
 from beliefd.model.spellings import MISSING_AMONG_NUMBERS, as_number
+from beliefd.model.word_counts import WordCounts
 from beliefd.model.words import SPLITTERS
 
 # Integers, unless weights made fractions of them.
@@ -26,6 +27,8 @@ VARIANCE_FLOOR = 1e-9
 SMALLEST_VARIANCE = 1e-300
 # A value is held within this many of the narrowest class's deviations, so that its square is finite.
 FURTHEST_DEVIATIONS = 1e100
+# A larger table of classes by words is never made whole.
+WORD_SHARES_AT_ONCE = 1 << 20
 
 
 def gaps_among_numbers(values: Sequence[str]) -> set[str]:
@@ -244,13 +247,13 @@ class BinnedAttribute(NumericAttribute):
 
 @dataclass(frozen=True, eq=False)
 class TextAttribute:
-    """A bag of words. `counts` has a row for each class and a column for each word, in sorted order."""
+    """A bag of words. The words are sorted."""
 
     type: ClassVar[str] = "text"
 
     name: str
     words: tuple[str, ...]
-    counts: Counts
+    counts: WordCounts
     # One of SPLITTERS.
     splitting: str
     # Log P(word | class), where `structure=auto` has tuned it.
@@ -261,15 +264,31 @@ class TextAttribute:
         return {word: position for position, word in enumerate(self.words)}
 
     @cached_property
-    def _log_shares(self) -> Floats:
-        if self.tuned is not None:
-            return self.tuned
-        smoothed = self.counts + 1.0
-        return np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
+    def _totals(self) -> np.ndarray:
+        """Of each class, with one more of every word."""
+        counts = self.counts
+        return np.bincount(counts.classes, counts.amounts, counts.class_count)[:, None] + float(
+            len(self.words)
+        )
+
+    @cached_property
+    def _all_log_shares(self) -> list[Floats]:
+        return list(self._log_shares(self.counts) if self.tuned is None else self.tuned)
+
+    def _log_shares(self, counts: WordCounts) -> Iterator[Floats]:
+        """For each class in turn, of the words that are in `counts`."""
+        step = 1 + WORD_SHARES_AT_ONCE // max(len(counts.sizes), 1)
+        for first in range(0, counts.class_count, step):
+            yield from np.log((counts.table(first, step) + 1.0) / self._totals[first : first + step])
+
+    @property
+    def numbers_held(self) -> int:
+        shares = min(self.counts.cell_count, WORD_SHARES_AT_ONCE) if self.tuned is None else self.tuned.size
+        return 2 * len(self.counts.amounts) + shares
 
     @property
     def parameters(self) -> int:
-        return len(self.counts) * max(len(self.words) - 1, 0)
+        return self.counts.class_count * max(len(self.words) - 1, 0)
 
     def log_likelihoods(self, values: Sequence[str | None]) -> Floats:
         """The log probability of each text's known words under each class. None gives a row of zeros."""
@@ -282,7 +301,12 @@ class TextAttribute:
             lengths.append(len(known))
         owners = np.repeat(np.arange(len(lengths)), lengths)
         words = np.array(found, dtype=np.intp)
-        sums = [np.bincount(owners, shares[words], minlength=len(lengths)) for shares in self._log_shares]
+        if self.tuned is not None or self.counts.cell_count <= WORD_SHARES_AT_ONCE:
+            by_class: Iterable[Floats] = self._all_log_shares
+        else:
+            used, words = np.unique(words, return_inverse=True)
+            by_class = self._log_shares(self.counts.of_words(used))
+        sums = [np.bincount(owners, shares[words], minlength=len(lengths)) for shares in by_class]
         return np.stack(sums, axis=1, dtype=np.float64)
 
 

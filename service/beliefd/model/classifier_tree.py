@@ -47,7 +47,8 @@ class Neighbours:
     """Which of an attribute's states are alike. Among labels, none are."""
 
     def __init__(self, attribute: Discrete | TextAttribute) -> None:
-        self.counts = attribute.counts.astype(np.float64)
+        counts = attribute.counts.table() if isinstance(attribute, TextAttribute) else attribute.counts
+        self.counts = counts.astype(np.float64)
         totals = self.counts.sum(axis=0) + 0.5
         rows, size = totals.sum(), len(totals)
         self.shares, self.groups = totals / rows, np.arange(size)

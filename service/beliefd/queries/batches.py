@@ -3,7 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from beliefd.budget import BytesPer
+from beliefd.caller import check_caller
 from beliefd.data.table import Table
 from beliefd.engine.conditions import grouped
 from beliefd.errors import AmbiguousInput, InvalidRequest, OutOfTime, Problem, UnknownVariable
@@ -53,7 +56,8 @@ def _answer_together(query: Query, waiting: dict[int, ParsedConditions], results
     places, conflicts = list(waiting), ConflictFinder(query.context.solver)
     for members, cases in grouped([parsed.conditions for parsed in waiting.values()]):
         logs, values, refusals = query.solve(cases)
-        for row, found in enumerate(map(Inferred, logs.tolist(), values.tolist())):
+        for row, found in enumerate(map(Inferred, logs.tolist(), map(np.ndarray.tolist, values))):
+            check_caller()
             place = places[members[row]]
             if row not in refusals and found.log_evidence > -math.inf:
                 results[place] = query.describe(found, waiting[place])

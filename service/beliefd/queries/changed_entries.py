@@ -77,19 +77,18 @@ def _tallies(compiled: CompiledModel, name: str) -> dict[str, object]:
     """All that training learned of a numeric or text attribute, by class."""
     attribute, classes = compiled.measurements[name], compiled.variables[class_position(compiled)].states
     if isinstance(attribute, BinnedAttribute):
-        labels: tuple = attribute.cuts
-    elif isinstance(attribute, NumericAttribute):
+        rows = [(attribute.cuts, row.astype(float).tobytes()) for row in attribute.counts]
+        return dict(zip(classes, rows, strict=True))
+    if isinstance(attribute, NumericAttribute):
         return dict(zip(classes, attribute.moments, strict=True))
-    elif attribute.tuned is not None:
+    if attribute.tuned is not None:
         return {
             each: (attribute.words, row.tolist())
             for each, row in zip(classes, attribute.tuned.round(12), strict=True)
         }
-    else:
-        labels = attribute.words
     return {
-        each: (labels, row.astype(float).tobytes())
-        for each, row in zip(classes, attribute.counts, strict=True)
+        each: (attribute.words, words.tobytes(), amounts.astype(float).tobytes())
+        for each, (words, amounts) in zip(classes, attribute.counts.by_class(), strict=True)
     }
 
 

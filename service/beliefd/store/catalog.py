@@ -11,10 +11,11 @@ from beliefd.errors import NotFound
 from beliefd.model.kinds import Model
 from beliefd.model.names import NameIndex, listed, quoted
 from beliefd.store import codecs
+from beliefd.store.contents import Contents, structure_of
 from beliefd.store.database import Database
 from beliefd.store.lookups import Lookup
 from beliefd.store.refs import Ref, Version, check_name, parse_ref
-from beliefd.store.tables import aliases, contents, models, versions
+from beliefd.store.tables import aliases, models, versions
 
 _OF_NAME = select(versions).where(versions.c.name == bindparam("name"))
 LATEST = _OF_NAME.order_by(versions.c.version.desc()).suffix_with("LIMIT 1")
@@ -25,7 +26,7 @@ NAMES_COMPARED = 1000
 
 class Catalog:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._contents = database, Contents(database)
         self._latest, self._by_number, self._by_alias = map(Lookup, (LATEST, BY_NUMBER, BY_ALIAS))
 
     def resolve(self, text: str) -> Version:
@@ -38,11 +39,11 @@ class Catalog:
         return Version._make(row)
 
     def load(self, version: Version) -> Model:
-        return codecs.decode(version.kind, self._content(version))
+        return codecs.decode(version.kind, self._contents.of(version))
 
     def fit_record(self, version: Version) -> FitRecord | None:
         """Of a network that keeps its rows. Versions with one digest may differ in this."""
-        return codecs.decode_record(self._content(version)) if version.is_fitted else None
+        return codecs.decode_record(self._contents.of(version)) if version.is_fitted else None
 
     def fit_fields(self, version: Version) -> dict[str, Any] | None:
         """As much of that record as describes it."""
@@ -50,17 +51,6 @@ class Catalog:
             return None
         with self._database.reading() as connection:
             return fit_fields(connection, version)
-
-    def _content(self, version: Version) -> codecs.Content:
-        with self._database.reading() as connection:
-            row = connection.execute(
-                select(contents.c.format, contents.c.structure, contents.c.arrays).filter_by(
-                    name=version.name, version=version.number
-                )
-            ).first()
-        if row is None:
-            raise just_deleted(version)
-        return codecs.Content(*row)
 
     def latest_versions(self, after: str, limit: int) -> list[Version]:
         """The latest version of each model, by name."""
@@ -100,9 +90,7 @@ class Catalog:
 
 
 def fit_fields(connection: Connection, version: Version) -> dict[str, Any] | None:
-    structure = connection.scalar(
-        select(contents.c.structure).filter_by(name=version.name, version=version.number)
-    )
+    structure = structure_of(connection, version)
     return None if structure is None else codecs.record_fields(structure)
 
 
@@ -138,7 +126,3 @@ def not_found(connection: Connection, ref: Ref) -> NotFound:
     known = connection.scalars(select(aliases.c.alias).filter_by(name=ref.name).order_by("alias")).all()
     hint = f"It has {listed(known)}." if known else "The name alone means its latest version."
     return NotFound(f"{name} has no alias {quoted(ref.alias)}. {hint}")
-
-
-def just_deleted(version: Version) -> NotFound:
-    return NotFound(f"{quoted(version)} has just been deleted.")

@@ -1,18 +1,31 @@
-"""Training rows: opaque, immutable chunks that a model's versions share."""
+"""Training rows: immutable chunks that a model's versions share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
-from beliefd.data.chunks import Chunk
-from beliefd.store.catalog import just_deleted
+from beliefd.data.chunks import Chunk, merged
 from beliefd.store.database import Database
-from beliefd.store.refs import Version
+from beliefd.store.lineage import erase_unreached, within_lineage
+from beliefd.store.refs import Version, just_deleted
 from beliefd.store.tables import chunks, versions
 
 # A chunk's bytes, and how many rows they hold.
 NewChunk = tuple[bytes, int]
+
+# Small chunks merge once that makes each this many times larger, so a row is copied only a few times.
+GROWTH = 5
+MAX_MERGED_ROWS = 4096
+
+# A row of `LINEAGE`.
+Link = Row[Any, Any, Any, Any]
+LINEAGE = (
+    select(chunks.c.added_by, chunks.c.position, chunks.c.row_count, chunks.c.follows)
+    .where(within_lineage(chunks.c.added_by, chunks.c.follows))
+    .order_by(chunks.c.added_by, chunks.c.position)
+)
 
 
 class Chunks:
@@ -21,29 +34,50 @@ class Chunks:
 
     def of(self, version: Version) -> list[Chunk]:
         """The version's chunks in order, each fetched when it is read."""
+        return [Chunk(link.row_count, partial(self._fetch, version, link)) for link in self._lineage(version)]
+
+    def after_append(self, base: Version, new: Sequence[NewChunk]) -> tuple[Sequence[NewChunk], int | None]:
+        """What to store for these new chunks, and what that follows.
+
+        Each chunk has a cost to read, so a small one may take in copies of the small ones before it. Earlier
+        versions keep their own.
+        """
+        if len(new) == 1 and (tail := _tail_to_merge(self._lineage(base), new[0][1])):
+            earlier = [Chunk(link.row_count, partial(self._fetch, base, link)) for link in tail]
+            if together := merged([*earlier, Chunk(new[0][1], lambda: new[0][0])]):
+                return [(chunk.read(), chunk.row_count) for chunk in together], tail[0].follows
+        return new, base.last_chunks
+
+    def _lineage(self, version: Version) -> Sequence[Link]:
         if version.last_chunks is None:
             return []
-        columns = select(chunks.c.added_by, chunks.c.position, chunks.c.row_count, chunks.c.follows)
-        earlier = columns.filter_by(name=version.name).where(chunks.c.added_by <= version.last_chunks)
         with self._database.reading() as connection:
-            rows = connection.execute(earlier.order_by(chunks.c.added_by, chunks.c.position)).all()
-        follows = {row.added_by: row.follows for row in rows}
-        if version.last_chunks not in follows:
+            links = connection.execute(LINEAGE, {"name": version.name, "last": version.last_chunks}).all()
+        if not links:
             raise just_deleted(version)
-        lineage = _reachable([version.last_chunks], follows)
-        return [
-            Chunk(row.row_count, partial(self._fetch, version, row.added_by, row.position))
-            for row in rows
-            if row.added_by in lineage
-        ]
+        return links
 
-    def _fetch(self, version: Version, added_by: int, position: int) -> bytes:
-        one = select(chunks.c.data).filter_by(name=version.name, added_by=added_by, position=position)
+    def _fetch(self, version: Version, link: Link) -> bytes:
+        one = select(chunks.c.data).filter_by(
+            name=version.name, added_by=link.added_by, position=link.position
+        )
         with self._database.reading() as connection:
             data = connection.scalar(one)
         if data is None:
             raise just_deleted(version)
         return data
+
+
+def _tail_to_merge(links: Sequence[Link], new_rows: int) -> Sequence[Link]:
+    """The longest that grows enough. Chunks that came several at once are full, and are left alone."""
+    total, largest, start = new_rows, new_rows, len(links)
+    for place, link in reversed(list(enumerate(links))):
+        total, largest = total + link.row_count, max(largest, link.row_count)
+        if link.position or total > MAX_MERGED_ROWS:
+            break
+        if total >= GROWTH * largest:
+            start = place
+    return links[start:]
 
 
 def add(connection: Connection, name: str, number: int, follows: int | None, new: Sequence[NewChunk]) -> None:
@@ -53,19 +87,5 @@ def add(connection: Connection, name: str, number: int, follows: int | None, new
 
 
 def erase_unused(connection: Connection, name: str) -> None:
-    links = connection.execute(select(chunks.c.added_by, chunks.c.follows).filter_by(name=name, position=0))
-    follows = {link.added_by: link.follows for link in links}
-    if not follows:
-        return
-    used = _reachable(connection.scalars(select(versions.c.last_chunks).filter_by(name=name)), follows)
-    if unused := [{"unused": added_by} for added_by in follows.keys() - used]:
-        connection.execute(delete(chunks).filter_by(name=name, added_by=bindparam("unused")), unused)
-
-
-def _reachable(ends: Iterable[int | None], follows: dict[int, int | None]) -> set[int]:
-    reached = set()
-    for link in ends:
-        while link is not None and link not in reached:
-            reached.add(link)
-            link = follows[link]
-    return reached
+    ends = connection.scalars(select(versions.c.last_chunks).filter_by(name=name)).all()
+    erase_unreached(connection, chunks.c.added_by, chunks.c.follows, name, ends)

@@ -49,9 +49,12 @@ class Precondition(NamedTuple):
     one_of: frozenset[str] | None = None
     none_of: frozenset[str] = frozenset()
 
-    def check(self, subject: str, current: Version | None) -> None:
+    def allows(self, current: Version | None) -> bool:
         tags = {"*", current.digest, str(current.number)} if current else set()
-        if (self.one_of is not None and not tags & self.one_of) or tags & self.none_of:
+        return (self.one_of is None or bool(tags & self.one_of)) and not tags & self.none_of
+
+    def check(self, subject: str, current: Version | None) -> None:
+        if not self.allows(current):
             state = f"is at version {current.number}" if current else "does not exist"
             raise PreconditionFailed(
                 f"{quoted(subject)} {state}, which If-Match or If-None-Match rules out. Nothing was changed. "
@@ -80,6 +83,10 @@ def check_name(name: str) -> None:
 def check_alias(alias: str) -> None:
     if not ALIAS.fullmatch(alias):
         raise InvalidRequest(f"{quoted(alias)} cannot be an alias. Use {SPELLING}, starting with a letter.")
+
+
+def just_deleted(version: Version) -> NotFound:
+    return NotFound(f"{quoted(version)} has just been deleted.")
 
 
 def now() -> str:

@@ -30,6 +30,8 @@ models = Table(
     # What `beliefd serve --load` last found in this model's file, and a hash of that file and its options.
     Column("loaded_digest", Hash),
     Column("loaded_file", Hash),
+    # See `claims`.
+    Column("claimed_until", BigInteger),
 )
 
 # Narrow, because every query reads it.
@@ -46,15 +48,17 @@ versions = Table(
     sqlite_with_rowid=False,
 )
 
+# Whole, or a delta against `base`: see `contents`. It outlives its version while a later one builds on it.
 contents = Table(
     "contents",
     metadata,
     Column("name", Name, primary_key=True),
     Column("version", BigInteger, primary_key=True),
     Column("format", Integer, nullable=False),
+    Column("base", BigInteger),
+    Column("depth", Integer, nullable=False, server_default="0"),
     Column("structure", LargeBinary, nullable=False),
     Column("arrays", LargeBinary, nullable=False),
-    ForeignKeyConstraint(["name", "version"], ["versions.name", "versions.version"], ondelete="CASCADE"),
 )
 
 # The chunks that one version added point back at those they follow, so an append copies nothing.

@@ -1,17 +1,21 @@
-"""Adds and deletes versions. Each write is one transaction that holds its name's lock."""
+"""Adds and deletes versions. Each write ends in one short transaction that holds its name's lock."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from beliefd.budget import BytesPer
+from beliefd.caller import check_caller
 from beliefd.data.fit_record import FitRecord
 from beliefd.errors import Conflict, InvalidRequest, NotFound
 from beliefd.model.kinds import Model
 from beliefd.model.names import listed, quoted
-from beliefd.store import chunks, codecs, tables
+from beliefd.store import chunks, codecs, contents, tables
 from beliefd.store.catalog import Catalog, find, fit_fields, lock, require
-from beliefd.store.chunks import NewChunk
+from beliefd.store.chunks import Chunks, NewChunk
+from beliefd.store.claims import Builders
+from beliefd.store.contents import Contents, Stored
 from beliefd.store.database import Database
 from beliefd.store.refs import REF, Ref, Version, check_name, now, parse_ref
 from beliefd.store.replays import (
@@ -59,6 +63,7 @@ class Saved(NamedTuple):
 
 class _Draft(NamedTuple):
     change: Change
+    stored: Stored
     content: codecs.Content
     digest: str
     follows: int | None
@@ -68,6 +73,11 @@ class Versions:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database = database
         self._catalog = catalog
+        self._contents, self._chunks, self._builders = (
+            Contents(database),
+            Chunks(database),
+            Builders(database),
+        )
 
     def put(self, name: str, change: Change, safeguards: Safeguards, loaded_file: str | None = None) -> Saved:
         """Stores the next version, unless the latest has the same content.
@@ -76,18 +86,19 @@ class Versions:
         neither a restart nor an upgrade undoes a later write.
         """
         check_name(name)
-        draft = _Draft(change, *codecs.encode(change.model, change.record), follows=None)
+        content, digest = codecs.encode(change.model, change.record)
+        draft = _Draft(change, Stored(*content), content, digest, follows=None)
         with self._database.writing() as connection:
             first = self._database.upsert(tables.models).values(name=name, last_version=0)
             connection.execute(first.on_conflict_do_nothing())
             lock(connection, name)
-            if replayed := self._replayed(first_answer(connection, name, safeguards.idempotency)):
-                return replayed
-            latest = find(connection, Ref(name))
-            safeguards.precondition.check(name, latest)
-            if loaded_file and not _note_load(connection, name, loaded_file, draft, latest) and latest:
-                return Saved(latest, change.model, created=False)
-            return _recorded(connection, _save(connection, name, latest, draft), safeguards.idempotency)
+            if (answered := first_answer(connection, name, safeguards.idempotency)) is None:
+                latest = find(connection, Ref(name))
+                safeguards.precondition.check(name, latest)
+                if loaded_file and not _note_load(connection, name, loaded_file, draft, latest) and latest:
+                    return Saved(latest, change.model, created=False)
+                return _recorded(connection, _save(connection, name, latest, draft), safeguards.idempotency)
+        return self._replayed(answered)
 
     def replay(self, name: str, idempotency: Idempotency | None) -> Saved | None:
         """What this very request saved before. Asking first spares the work of making it again."""
@@ -95,47 +106,57 @@ class Versions:
             return None
         with self._database.reading() as connection:
             first = first_answer(connection, name, idempotency)
-        return self._replayed(first)
+        return first and self._replayed(first)
 
-    def _replayed(self, first: FirstAnswer | None) -> Saved | None:
-        if first is None:
-            return None
+    def _replayed(self, first: FirstAnswer) -> Saved:
         warnings = first.told.pop("warnings", ())
         return Saved(first.version, self._catalog.load(first.version), False, warnings, report=first.told)
 
     def derive(self, name: str, build: Build, safeguards: Safeguards, base: str | None = None) -> Saved:
         """Stores what `build` makes of the latest version and its model, or of `base` (a number or alias).
 
-        `build` first runs with no lock held, so slow training holds up no one. If the base has moved by
-        then it runs once more, under the lock, so that no concurrent append is lost.
+        `build` never runs within a transaction, so slow training holds up no other write. If the base has
+        moved meanwhile, it runs again under a claim on the name, so that no concurrent append is lost.
         """
         check_name(name)
         if base is not None and not REF.fullmatch(f"{name}@{base}"):
             raise InvalidRequest(f"base must be a version number or an alias, not {quoted(base)}.")
         ref = Ref(name) if base is None else parse_ref(f"{name}@{base}")
-        if replayed := self.replay(name, safeguards.idempotency):
-            return replayed
-        with self._database.reading() as connection:
-            expected = require(connection, ref)
-        try:
-            draft = self._draft(expected, build)
-        except NotFound:
-            draft = None  # The base has just been deleted, and another may have taken its place.
-        with self._database.writing() as connection:
-            lock(connection, name)
-            if replayed := self._replayed(first_answer(connection, name, safeguards.idempotency)):
-                return replayed
-            latest = require(connection, Ref(name))
-            actual = latest if base is None else require(connection, ref)
-            safeguards.precondition.check(name if base is None else f"{name}@{base}", actual)
-            if draft is None or actual != expected:
-                draft = self._draft(actual, build)
-            return _recorded(connection, _save(connection, name, latest, draft), safeguards.idempotency)
+        subject = name if base is None else f"{name}@{base}"
+        with self._builders.of(name) as builder:
+            while True:
+                if replayed := self.replay(name, safeguards.idempotency):
+                    return replayed
+                with self._database.reading() as connection:
+                    expected = require(connection, ref)
+                    is_ruled_out = not safeguards.precondition.allows(expected)
+                try:
+                    # One that is ruled out is refused under the lock, where it may yet prove to be a replay.
+                    draft = None if is_ruled_out else self._draft(expected, build)
+                except NotFound:
+                    draft = None  # The base has just been deleted, and another may have taken its place.
+                with self._database.writing() as connection:
+                    lock(connection, name)
+                    if first_answer(connection, name, safeguards.idempotency):
+                        continue
+                    latest = require(connection, Ref(name))
+                    actual = latest if base is None else require(connection, ref)
+                    safeguards.precondition.check(subject, actual)
+                    if draft and actual == expected and builder.may_write(connection):
+                        saved = _save(connection, name, latest, draft)
+                        return _recorded(connection, saved, safeguards.idempotency)
+                del draft
+                builder.claim()
 
     def _draft(self, base: Version, build: Build) -> _Draft:
-        change = build(base, self._catalog.load(base))
-        follows = None if change.replaces_chunks else base.last_chunks
-        return _Draft(change, *codecs.encode(change.model, change.record), follows)
+        change = build(base, codecs.decode(base.kind, self._contents.of(base, BytesPer.REBUILT_BYTE)))
+        content, digest = codecs.encode(change.model, change.record)
+        if change.replaces_chunks or not change.chunks:
+            follows = None if change.replaces_chunks else base.last_chunks
+            return _Draft(change, Stored(*content), content, digest, follows)
+        new_chunks, follows = self._chunks.after_append(base, change.chunks)
+        stored = self._contents.after_append(base, content)
+        return _Draft(change._replace(chunks=new_chunks), stored, content, digest, follows)
 
     def delete(self, name: str, number: int | None, safeguards: Safeguards) -> None:
         """Deletes one version or, given no number, all of them."""
@@ -157,6 +178,7 @@ class Versions:
             if find(connection, Ref(name)) is None:
                 forget_keys(connection, name)
             chunks.erase_unused(connection, name)
+            contents.erase_unused(connection, name)
         self._database.erase_deleted()
 
 
@@ -172,6 +194,7 @@ def _note_load(connection: Connection, name: str, file: str, draft: _Draft, late
 
 
 def _save(connection: Connection, name: str, latest: Version | None, draft: _Draft) -> Saved:
+    check_caller()
     model, new_chunks, replaces_chunks, warnings, report, record = draft.change
     if latest is not None and latest.digest == draft.digest and _has_rows_of(connection, latest, draft):
         return Saved(latest, model, False, warnings, report=report)
@@ -182,7 +205,7 @@ def _save(connection: Connection, name: str, latest: Version | None, draft: _Dra
     number = connection.execute(count_up.returning(counter)).scalar_one()
     version = Version(name, number, draft.digest, model.kind, now(), number if new_chunks else draft.follows)
     connection.execute(insert(tables.versions), dict(zip(tables.versions.c.keys(), version, strict=True)))
-    connection.execute(insert(tables.contents), {"name": name, "version": number, **draft.content._asdict()})
+    contents.add(connection, name, number, draft.stored)
     chunks.add(connection, name, number, draft.follows, new_chunks)
     return Saved(version, model, True, warnings, draft.content.decoded_bytes, report)
 

@@ -9,7 +9,7 @@ from beliefd.api.inputs import merged, read_body
 from beliefd.api.schemas import fitting as schemas
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import rows_body
-from beliefd.budget import BytesPer
+from beliefd.budget import fitting_bytes
 from beliefd.data.options import Given
 from beliefd.errors import InvalidRequest
 from beliefd.model.kinds import Model
@@ -57,5 +57,5 @@ def fit_model(name: str, query: Given) -> Response:
 
     with rows_body(data, REQUEST, query, QUERY, budget.limits) as body:
         given = merged({key: query[key] for key in REQUEST.fields if key in query}, body.fields)
-        with queued_if_large(BytesPer.FITTED_FILE_BYTE * len(data)):
+        with queued_if_large(fitting_bytes(len(data), budget.limits)):
             return answer_derived(name, build, query.get("base"))

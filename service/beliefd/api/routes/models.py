@@ -12,9 +12,10 @@ from beliefd.api.querying import resolve_model, with_slices
 from beliefd.api.schemas import models as schemas
 from beliefd.api.schemas.editing import EditedModelSchema, EditQuerySchema
 from beliefd.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
+from beliefd.api.sending import whole_if_short
 from beliefd.api.summaries import entries, etag, saved_answer, summary
 from beliefd.api.uploads import read_model
-from beliefd.budget import BytesPer
+from beliefd.budget import BytesPer, Part
 from beliefd.data.json_text import load_document
 from beliefd.data.options import FileOptions, noting_assumptions
 from beliefd.errors import InvalidRequest
@@ -22,7 +23,7 @@ from beliefd.formats.documents import temporal as network_document
 from beliefd.formats.documents.edits import apply_edit
 from beliefd.formats.documents.rows import written_size
 from beliefd.formats.documents.schemas import NetworkEdit
-from beliefd.formats.registry import EXPORTS, write_model
+from beliefd.formats.registry import EXPORTS, Written, write_model, writing_bytes
 from beliefd.learning.edited_fits import after_edit
 from beliefd.model.joint import JointTable
 from beliefd.model.kinds import Model
@@ -200,17 +201,18 @@ def export_model(ref: str, query: dict[str, Any]) -> Response:
         tables = model if isinstance(model, Network) else model.template
         # The text is held twice while its buffer grows.
         with queued_if_large(2 * written_size(tables, service.limits)):
-            data = network_document.write(model, labelled=True)
+            data: Written = network_document.write(model, labelled=True)
         media_type, extension = EXPORTS["json"]
     else:
         chunks = service.store.chunks.of(version)
-        data, media_type, extension = write_model(model, query["format"], service.limits, chunks)
+        with queued_if_large(writing_bytes(model, query["format"]), Part.EXPORT):
+            data, media_type, extension = write_model(model, query["format"], service.limits, chunks)
     headers = {
         **etag(version),
         "Model-Version": str(version),
         "Content-Disposition": f'attachment; filename="{version.name}-{version.number}.{extension}"',
     }
-    return Response(data, content_type=media_type, headers=headers)
+    return Response(whole_if_short(data), content_type=media_type, headers=headers)
 
 
 @blueprint.operation(

@@ -9,7 +9,7 @@ from flask import Response
 
 from beliefd.api import network_rows
 from beliefd.api.access import Access
-from beliefd.api.answers import CSV, json_answer, next_page
+from beliefd.api.answers import CSV, JSON, json_answer, next_page, stream_json
 from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, request, services
 from beliefd.api.inputs import read_body, wants_csv
@@ -17,10 +17,11 @@ from beliefd.api.network_rows import stored_rows
 from beliefd.api.querying import ref_beside, resolve, resolve_model
 from beliefd.api.schemas import training as schemas
 from beliefd.api.schemas.fitting import FitAnswerSchema, RefitSchema
+from beliefd.api.sending import whole_if_short
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import RowsBody, rows_body
 from beliefd.budget import BytesPer
-from beliefd.data.csv.writing import write_data_set
+from beliefd.data.csv.writing import stream_data_set
 from beliefd.data.fit_record import FitRecord
 from beliefd.data.json_rows import rows_of_table
 from beliefd.data.json_text import load_document
@@ -32,7 +33,7 @@ from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import numeric_columns
 from beliefd.formats.classifier_settings import TrainingOptions, read_settings
 from beliefd.learning import comparison, cross_validation, evaluation, retraining, updating
-from beliefd.learning.counts import describe_counts
+from beliefd.learning.counts import describe_counts, shown_counts
 from beliefd.learning.training import append, with_case, with_weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
@@ -126,21 +127,23 @@ def get_rows(ref: str, query: Given) -> Response:
     stored, start, limit = stored_rows(version, model), query["offset"], query.get("limit")
     if wants_csv(query.get("format")):
         end = min(start + (limit or model.row_count), model.row_count)
-        with queued_if_large(BytesPer.STORED_CELL * len(model.columns) * (end - start)):
-            text = write_data_set(stored, start, end)
+        text = whole_if_short(stream_data_set(stored, start, end))
         return Response(text, content_type=CSV, headers={"Model-Version": str(version)})
     end = start + min(limit or PAGE_ROWS, PAGE_CELLS // len(model.columns))
-    rows = [row for part in stored.parts(start, end) for row in rows_of_table(part, numeric)]
     # The link names the version, so that an append in between does not move the pages.
     more = next_page(f"/v1/models/{version}/rows", offset=end) if end < model.row_count else None
-    return json_answer({"model": version.stamp, "total": model.row_count, "rows": rows, "next": more})
+    parts = (rows_of_table(part, numeric) for part in stored.parts(BytesPer.JSON_CELL, start, end))
+    page = {"model": version.stamp, "total": model.row_count, "rows": parts, "next": more}
+    return Response(whole_if_short(stream_json(page)), content_type=JSON)
 
 
 @blueprint.operation("GET", "/v1/models/<ref>/counts", answer=schemas.CountsSchema, path_examples=XYZ)
 def get_counts(ref: str) -> Response:
     """Show a classifier's counts by class, attribute and value"""
     version, model = resolve_model(ref)
-    return json_answer({"model": version.stamp, **describe_counts(_as_classifier(version, model, "counts"))})
+    classifier = _as_classifier(version, model, "counts")
+    with services().budget.reserve(BytesPer.ANSWER_ENTRY * shown_counts(classifier)):
+        return json_answer({"model": version.stamp, **describe_counts(classifier)})
 
 
 @blueprint.operation(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from beliefd.budget import BytesPer
 from beliefd.data.column import Column
 from beliefd.data.csv.guard import all_guarded, guarded
 from beliefd.data.csv.r_habits import NO_WORD
@@ -49,12 +50,10 @@ def stream_coded_table(labels: Sequence[tuple[str, Sequence[str]]], rows: np.nda
         yield output[: join_cells(text, starts, (piece + first_cells).ravel(), output)].tobytes()
 
 
-def write_data_set(rows: DataSet, start: int = 0, end: int | None = None) -> bytes:
-    output = io.BytesIO()
-    output.write(_header(rows.columns))
-    for part in rows.parts(start, end):
-        output.write(write_csv([(name, _stored_cells(each)) for name, each in part.columns.items()], False))
-    return output.getvalue()
+def stream_data_set(rows: DataSet, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    yield _header(rows.columns)
+    for part in rows.parts(BytesPer.CSV_CELL, start, end):
+        yield write_csv([(name, _stored_cells(each)) for name, each in part.columns.items()], False)
 
 
 def _stored_cells(column: Column) -> pl.Series:

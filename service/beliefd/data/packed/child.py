@@ -13,6 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from beliefd.budget import BytesPer, Part, hold
+from beliefd.caller import run_while_wanted
 from beliefd.errors import MalformedBody, Problem, TooLarge
 from beliefd.limits import MEBIBYTE, Limits
 from beliefd.model.names import quoted
@@ -27,11 +29,11 @@ LONGEST_SECONDS = 300
 def read_in_child(reader: Callable[..., Result], what: str, limits: Limits, *arguments: Any) -> Result:
     """`reader(limits, *arguments)`. `what` names the file in a refusal."""
     try:
-        child = subprocess.run(
+        child = run_while_wanted(
             [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps((reader, what, limits, arguments)),
-            capture_output=True,
-            timeout=LONGEST_SECONDS,
+            pickle.dumps((reader, what, limits, arguments)),
+            LONGEST_SECONDS,
+            stderr=subprocess.PIPE,
             # Each thread's stack and heap count against the limit.
             env=os.environ
             | {
@@ -46,6 +48,7 @@ def read_in_child(reader: Callable[..., Result], what: str, limits: Limits, *arg
         raise _too_large(what, limits)
     if child.returncode:
         raise RuntimeError(f"The reading process failed: {child.stderr.decode(errors='replace')}")
+    hold(Part.INPUT, BytesPer.FILE_BYTE * len(child.stdout))
     result: Result | Problem = pickle.loads(child.stdout)
     if isinstance(result, Problem):
         raise result

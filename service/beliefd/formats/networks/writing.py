@@ -6,7 +6,7 @@ from itertools import chain
 
 import orjson
 
-from beliefd.budget import BytesPer
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.errors import TooLarge, UnsupportedModel
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT, Decision
@@ -50,6 +50,7 @@ def _check_growth(network: Network, gates: Sequence[Node], labelled: bool, limit
                 f"the limit of {limits.body_bytes:,} bytes. Export as json, which keeps it compact.",
                 variable=node.variable.name,
             )
+    hold(Part.ANSWER, BytesPer.WRITTEN_BYTE * growth)
 
 
 def with_memory_arcs(network: Network, limits: Limits) -> Network:

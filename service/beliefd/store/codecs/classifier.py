@@ -9,6 +9,7 @@ from typing import assert_never
 
 import numpy as np
 
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.data.weights import LARGEST_COUNT, are_counts, whole_if_possible
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
@@ -20,12 +21,19 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
-from beliefd.model.classifier_tree import NAIVE, Link
+from beliefd.model.classifier_tree import AUTO, NAIVE, Link
+from beliefd.model.word_counts import WordCounts
 from beliefd.store.codecs.variable import Arrays, Structure
+
+# Past this, a text column is stored without its zeros. Those of format 1, split simply, never were.
+MOST_CELLS_IN_FULL = 1 << 14
+SPARSE_PARTS = ("sizes", "classes", "amounts")
 
 
 def encode(model: Classifier) -> tuple[Structure, Arrays]:
-    columns, tallies = [], []
+    columns: list[Structure] = []
+    sparse: Arrays = {}
+    tallies = []
     for attribute in model.attributes:
         column: Structure = {"name": attribute.name, "type": attribute.type}
         match attribute:
@@ -41,7 +49,10 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
                 column["words"] = words
                 if splitting != "simple":
                     column["splitting"] = splitting
-                tallies.append(counts.ravel())
+                if splitting == "simple" or counts.cell_count <= MOST_CELLS_IN_FULL:
+                    tallies.append(counts.table().ravel())
+                else:
+                    sparse |= {f"{part} {len(columns)}": getattr(counts, part) for part in SPARSE_PARTS}
             case NumericAttribute(_, moments, inferred):
                 column["moments"] = [[_exact(own.count), str(own.total), str(own.squares)] for own in moments]
                 if not inferred:
@@ -69,6 +80,7 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
     arrays = {
         "tallies": whole_if_possible(np.concatenate(tallies)) if model.weight else np.concatenate(tallies),
         "fingerprint": np.frombuffer(model.fingerprint, np.uint8),
+        **sparse,
     }
     if model.structure != NAIVE:
         tree = {name: link.describe() for name, link in model.tree.items()}
@@ -88,8 +100,20 @@ def _exact(count: int | Fraction) -> int | str:
 
 
 def decode(structure: Structure, arrays: Arrays) -> Classifier:
-    attributes, tallies, widths = [], arrays["tallies"], {}
-    for column in structure["columns"]:
+    attributes: list[Attribute] = []
+    tallies, widths = arrays["tallies"], {}
+    if structure.get("structure") == AUTO:  # whose tuned shares of words are worked out in full
+        words = sum(len(column.get("words", ())) for column in structure["columns"])
+        hold(Part.MODEL, BytesPer.TUNED_WORD * words * structure["class_count"])
+    for position, column in enumerate(structure["columns"]):
+        if f"sizes {position}" in arrays:
+            counts = WordCounts(
+                structure["class_count"], *(arrays[f"{part} {position}"] for part in SPARSE_PARTS)
+            )
+            attributes.append(
+                TextAttribute(column["name"], tuple(column["words"]), counts, column["splitting"])
+            )
+            continue
         height = 1 if column["name"] == structure["target"] else structure["class_count"]
         width = widths[column["name"]] = (
             len(column["cuts"]) + 1
@@ -134,7 +158,9 @@ def _attribute(column: Structure, tallies: np.ndarray) -> Attribute:
             values = tuple(column["values"])
             return CategoricalAttribute(name, values, tallies, column["declared"], prior, column["inferred"])
         case "text":
-            return TextAttribute(name, tuple(column["words"]), tallies, column.get("splitting", "simple"))
+            return TextAttribute(
+                name, tuple(column["words"]), WordCounts.of_table(tallies), column.get("splitting", "simple")
+            )
         case "numeric":
             moments = [
                 Moments(
