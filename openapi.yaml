@@ -329,6 +329,15 @@ paths:
           type: string
         required: false
       - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
         name: prior
         description: 'The prior''s centre in rows that the data shows: `uniform` (default) or `current`.'
         schema:

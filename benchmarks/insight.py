@@ -243,6 +243,17 @@ def _fit(context, name, count, blanked):
     return Row(GROUP, case, ours, peer, theirs, target, watch.peak_bytes, note)
 
 
+def _add_rows(context, name, count):
+    cases, server, rng = workload(context, name), context.server, context.random(name, "rows")
+    server.put(name, cases.path.read_bytes())
+    server.request("POST", f"/v1/models/{name}/fit", as_csv(cases.worlds(rng, count)))
+    add = partial(server.request, "POST", f"/v1/models/{name}/rows", as_csv(cases.worlds(rng, 10)))
+    with server.watching_memory() as watch:
+        ours, answer = median_of(add, 3)
+    assert orjson.loads(answer)["rows"] > count
+    return Row(GROUP, f"add 10 rows to {count:,}, {name}", ours, peak_bytes=watch.peak_bytes)
+
+
 def _diff(context, name):
     cases, server = workload(context, name), context.server
     server.put(name, cases.path.read_bytes())
@@ -271,5 +282,7 @@ def run(context):
         ((300, 0), (300, 0.2)) if quick else ((1000, 0), (100_000, 0), (100, 0.2), (2000, 0.2))
     ):
         yield _fit(context, "alarm", count, blanked)
+    for count in (300,) if quick else (1000, 100_000):
+        yield _add_rows(context, "alarm", count)
     for name in ("alarm",) if quick else ("alarm", "pigs"):
         yield _diff(context, name)

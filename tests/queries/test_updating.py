@@ -296,3 +296,11 @@ def test_slow_folds_are_refused_by_their_pace_and_only_early(service, monkeypatc
         monkeypatch.setattr("beliefd.learning.evaluation.clock", iter(ticks).__next__)
         answer = made(service.send("evaluate", folds=10 if status == 422 else 3), status)
         assert status == 200 or (answer["estimate"], answer["budget"]["seconds"]) == ({"seconds": 40}, 30)
+
+
+def test_a_row_of_totals_is_no_state(service):
+    rows = "A,B,n\nsun,dry,8\nrain,wet,5\nsun,wet,2\nTotal,,15\n"
+    assert "totals" in service.store(PAIR).refusal("fit?weight=n", "ambiguous_input", rows)["detail"]
+    assert fit(service, rows, "weight=n&totals=drop")["rows"] == 15
+    service.refusal("rows", "ambiguous_input", rows)
+    assert made(service.send("evaluate?totals=drop", rows), 200)["rows"] == 15

@@ -28,7 +28,8 @@ REFIT = RefitSchema()
 def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> Change:
     """From its tables as they are, and to these rows alone."""
     options, shared = body.options, services()
-    table = read_rows(body.content, body.format, options, network.index.names, network.variables)
+    names, is_open = network.index.names, any(node.states_from_data for node in network.nodes)
+    table = read_rows(body.content, body.format, options, names, network.variables, takes_new_states=is_open)
     record = FitRecord(
         network,
         _settings_in(given),
@@ -68,6 +69,8 @@ def appended(version: Version, network: Network, body: RowsBody, swapped: str | 
         unread,
         record.weight,
         record.ignored,
+        takes_new_states=bool(record.open_states)
+        or any(node.states_from_data for node in record.origin.nodes),
     )
     check_weights_to_append(table, options.weight, record)
     stored = partial(stored_rows, version, record)

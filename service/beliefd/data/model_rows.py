@@ -34,6 +34,8 @@ def read_rows(
     unread: Collection[str] = (),
     weight: str | None = None,
     unwanted: Collection[str] = (),
+    *,
+    takes_new_states: bool = False,
 ) -> Table:
     """The rows under the model's own names for its columns, less those to ignore. They have any target.
 
@@ -58,8 +60,10 @@ def read_rows(
         if format_name != "json":
             raise InvalidRequest(f"The rows have no column for the target {quoted(target)}. Add it.")
         table = with_empty(table, [*table.names, target])
-    if target is not None and format_name in TABLE_FORMATS:
-        table = without_totals(table, target, options.totals)
+    # To any other network, the label of a row of totals is an unknown state.
+    filled = [name for name in table.names if name != weight] if takes_new_states or options.totals else []
+    if (target or filled) and format_name in TABLE_FORMATS:
+        table = without_totals(table, target or filled[-1], options.totals)
     if weight is None:
         return table
     others = {name: column for name, column in table.columns.items() if name != weight}

@@ -39,6 +39,7 @@ from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.network import Network
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable
 from beliefd.queries.classify import read_target
 from beliefd.schemas import validated
@@ -315,9 +316,8 @@ def _weight_of(version: Version, model: Model) -> str | None:
 
 def _as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
     if not isinstance(model, Classifier):
-        raise InvalidRequest(
-            f"{quoted(version)} is of kind {model.kind}, not naive_bayes, so it has no {lacks}."
-        )
+        found = "temporal" if isinstance(model, TemporalNetwork) else f"of kind {model.kind}, not naive_bayes"
+        raise InvalidRequest(f"{quoted(version)} is {found}, so it has no {lacks}.")
     return model
 
 

@@ -4,6 +4,7 @@ from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import SavedModelSchema
 from beliefd.api.schemas.training import BaseQuerySchema, DropSchema, FileQuerySchema
+from beliefd.api.schemas.uploads import TotalsSchema
 from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
 from beliefd.data.options import Choice, Switch, text_option
@@ -36,7 +37,7 @@ class FitOptionsSchema(FitSettingsSchema):
     case = Choice(CASES, f"{ABOUT['case']} For variables that take their states from the rows.")
 
 
-class FitQuerySchema(FitOptionsSchema, BaseQuerySchema, FileQuerySchema):
+class FitQuerySchema(FitOptionsSchema, TotalsSchema, BaseQuerySchema, FileQuerySchema):
     """The settings may also be fields of a JSON body."""
 
     keep_rows = Switch(KEEP_ROWS)
