@@ -16,7 +16,6 @@ from beliefd.store.database import Database
 from beliefd.store.postgres import SILENT_SECONDS
 from beliefd.store.replays import Safeguards
 from beliefd.store.schema import migrate
-from beliefd.store.store import Store
 from beliefd.store.versions import Change
 from tests.support.needs import eventually, free_port
 from tests.support.postgres import Cluster
@@ -151,18 +150,27 @@ def test_of_several_hosts_the_one_that_takes_writes_is_used_even_after_a_failove
         second.remove()
 
 
-def test_a_model_of_over_512_mib_reads_back_and_is_backed_up(postgres, tmp_path):
-    states = tuple(map(str, range(8200)))
-    chances = np.linspace(0, 2 / len(states) ** 2, len(states) ** 2)
-    assert chances.nbytes > 512 * 2**20
-    store, backup = Store(url := postgres.new_database()), tmp_path / "backup"
-    with closing(store.database):
-        migrate(store.database)
-        model = JointTable((Variable("A", states), Variable("B", states)), chances)
-        version = store.versions.put("huge", Change(model), Safeguards()).version
-        assert np.array_equal(store.catalog.load(version).probabilities, chances)
-        assert back_up(store.database, backup) == 1
-    assert backup.stat().st_size > chances.nbytes
+def test_a_model_of_over_512_mib_reads_back_and_is_backed_up(postgres, make_client, tmp_path):
+    """A short file, whose one `default` line stands for 8,200 rows of 8,200 numbers."""
+    count = 8200
+    assert count * count * 8 > 512 * 2**20
+    states = ", ".join(f"s{number}" for number in range(count))
+    row = ", ".join(str(2 * number / (count * (count - 1))) for number in range(count))
+    declared = "".join(f"variable {name} {{ type discrete [{count}] {{ {states} }}; }}\n" for name in "AB")
+    tables = f"probability (A) {{ table {row}; }}\nprobability (B | A) {{ default {row}; }}\n"
+    url, backup = postgres.new_database(), tmp_path / "backup"
+    put = make_client(url, table_cells=10**8).put(
+        "/v1/models/huge", data=f"network n {{}}\n{declared}{tables}"
+    )
+    assert put.status_code == 201, put.text
+    last = f"s{count - 1}"
+    answer = make_client(url, table_cells=10**8).post(
+        "/v1/models/huge/probability", json={"event": {"B": last}, "evidence": {"A": last}}
+    )
+    assert answer.json["probability"] == pytest.approx(2 / count)
+    with closing(Database(url)) as database:
+        assert back_up(database, backup) == 1
+    assert backup.stat().st_size > 512 * 2**20
     backup.unlink()
     postgres.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 

@@ -1,4 +1,4 @@
-"""The Flask app, and its hooks around every view: access, errors, the request id, metrics and the log."""
+"""The Flask app, and its hooks around every view: access, errors, compression, metrics and the log."""
 
 import logging
 import time
@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from beliefd.api.access import Access, Authorizer, access_for, is_preflight
 from beliefd.api.answers import no_content
 from beliefd.api.blueprint import Blueprint
+from beliefd.api.compression import compress_if_large
 from beliefd.api.context import Request, Services, real_request, request
 from beliefd.api.fronting import allow_origins, under_prefix
 from beliefd.api.problems import as_problem, problem_answer, problem_headers
@@ -97,6 +98,7 @@ class Application(Flask):
 
     def _record(self, response: Response) -> Response:
         current = real_request()
+        compress_if_large(response)
         seconds, rule = time.perf_counter() - current.started, current.url_rule
         response.headers.add("X-Request-Id", current.id)
         response.headers.add("Server-Timing", f"total;dur={seconds * 1000:.3f}{current.server_timing}")
