@@ -22,6 +22,7 @@ TOPICS = (
     "decisions",
     "classifier",
     "augmented",
+    "structure",
     "formats",
     "inference_protocol",
     "drawing",

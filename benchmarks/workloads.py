@@ -44,22 +44,26 @@ class Workload:
         ]
         return rng.sample(leaves, max(1, len(leaves) // 2))
 
-    def worlds(self, rng, count):
-        """Forward samples, as a state's name for each variable's."""
+    def samples(self, rng, count):
+        """Forward samples, as a row of states' positions for each variable."""
         network, numbers = self.network, np.random.default_rng(rng.getrandbits(64))
-        states = np.zeros((len(self.names), count), np.int64)
+        states = np.zeros((len(self.names), count), np.int16)
         for variable in TopologicalSorter(dict(enumerate(network.parent_positions))).static_order():
             rows = np.zeros(count, np.int64)
             for parent in network.parent_positions[variable]:
                 rows = rows * len(network.variables[parent].states) + states[parent]
             running = network.rows_of(network.nodes[variable], rows).cumsum(axis=1)
             states[variable] = (running <= numbers.random((count, 1)) * running[:, -1:]).sum(axis=1)
+        return states
+
+    def worlds(self, rng, count):
+        """Forward samples, as a state's name for each variable's."""
         return [
             {
                 variable.name: variable.states[state]
-                for variable, state in zip(network.variables, world, strict=True)
+                for variable, state in zip(self.network.variables, world, strict=True)
             }
-            for world in states.T.tolist()
+            for world in self.samples(rng, count).T.tolist()
         ]
 
     def requests(self, rng, pattern, asked, count):

@@ -90,6 +90,8 @@ class BytesPer:
     STORED_CELL, FITTED_ENTRY = 24, 150
     # A number in the tables that `structure=auto` tunes, with its shift and the optimiser's past steps.
     TUNED_CELL = 400
+    # In the search for arcs: a cell of the rows, with its draws if it is empty, and a pair of columns.
+    SEARCHED_CELL, SEARCHED_PAIR = 24, 50
     # A row's share of one fold, while it is dealt and scored.
     DEALT_ROW = 200
 

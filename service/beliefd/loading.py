@@ -103,7 +103,11 @@ def _is_model(path: Path) -> bool:
     if path.name.startswith(".") or not path.is_file() or suffix not in MODEL_SUFFIXES:
         return False
     if suffix in TABLE_SUFFIXES and not _options_file(path).exists():
-        log.info("Skipped %s. To store it, put target=COLUMN or kind=joint in %s", path, _options_file(path))
+        log.info(
+            "Skipped %s. To store it, put target=COLUMN, kind=network or kind=joint in %s",
+            path,
+            _options_file(path),
+        )
         return False
     return True
 

@@ -14,6 +14,7 @@ from beliefd.errors import Problem
 from beliefd.formats.networks import kernels as readers
 from beliefd.learning import kernels as learning
 from beliefd.learning import tree_kernels as trees
+from beliefd.learning.structure import search as structure
 from beliefd.logs import hiding
 from beliefd.settings import Settings, SetupError
 from beliefd.store.database import Database
@@ -52,6 +53,7 @@ def warm_kernels() -> None:
         tables.warm_up()
         learning.warm_up()
         trees.warm_up()
+        structure.warm_up()
         engine.warm_up()
     if notice.given:
         log.info("Compiled the kernels in %.0f s", time.monotonic() - started)

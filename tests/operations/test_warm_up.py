@@ -162,6 +162,13 @@ def learn_and_export(api):
         ok(api.post("/v1/models/learned/fit", data=data))
     ok(api.post("/v1/models/network/fit?base=1", data=rows.select("B", "D").write_csv()))
     ok(api.get("/v1/models/learned/diff?against=learned@1"))
+    wide = rows.with_columns(n=pl.lit(1.5), E=pl.col("A"), F=pl.col("B"))
+    for options in (
+        "ignore=note,town,n",
+        "ignore=note&categorical=town&weight=n&score=bdeu",
+        "ignore=note,n,E,F",
+    ):
+        ok(api.put(f"/v1/models/searched?kind=network&{options}", data=wide.write_csv()))
     url = "/v1/models/classifier1"
     ok(api.post(f"{url}/rows", data=rows.head(50).write_csv()))
     for structure in ("tan", "auto"):

@@ -5,14 +5,16 @@ from functools import partial
 from typing import Any
 
 from beliefd.api.context import services
-from beliefd.api.schemas.fitting import FitSettingsSchema, RefitSchema
+from beliefd.api.schemas.fitting import FitSettingsSchema, RefitSchema, RelearnSchema
 from beliefd.api.uploads import RowsBody
 from beliefd.data.dataset import DataSet, Learned
 from beliefd.data.fit_record import FitRecord
 from beliefd.data.model_rows import check_weights_to_append, read_rows
-from beliefd.data.options import Given, possible_names
+from beliefd.data.options import Given, possible_names, refuse_others
 from beliefd.errors import Conflict, InvalidRequest
+from beliefd.formats.network_table import PARAMETERS, settings_given
 from beliefd.learning.edited_fits import relearning
+from beliefd.learning.structure.networks import learn_again
 from beliefd.learning.updating import add_rows, first_fit, refit
 from beliefd.model.distributions import CPT
 from beliefd.model.names import listed, quoted
@@ -22,7 +24,7 @@ from beliefd.store.refs import Version
 from beliefd.store.versions import Change
 
 SETTINGS = tuple(FitSettingsSchema().fields)
-REFIT = RefitSchema()
+REFIT, RELEARN = RefitSchema(), RelearnSchema()
 
 
 def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> Change:
@@ -78,8 +80,20 @@ def appended(version: Version, network: Network, body: RowsBody, swapped: str | 
     return Change(*add_rows(record, stored, table, shared.budget, swapped=swapped))
 
 
-def refitted(version: Version, document: dict[str, Any]) -> Change:
+def retrained(version: Version, document: dict[str, Any], query: Given) -> Change:
+    """Arcs that were learned are searched for again. If they have been edited since, only on request."""
     record, shared = record_of(version, "rows to retrain on"), services()
+    is_asked = any(key in document or key in query for key in PARAMETERS if key != "seed")
+    if record.structure and (is_asked or not record.structure["edited"]):
+        refuse_others(query, ("base", "encoding", "title", "description", *PARAMETERS), "a learned network")
+        body = validated(RELEARN, document, place="The body")
+        given = settings_given(body, query, record.columns)
+        settings = {key: value for key, value in _settings_in(body).items() if key != "seed"}
+        record = replace(record, settings={**record.settings, **settings})
+        return Change(
+            *learn_again(record, stored_rows(version, record), given, body.get("drop") or (), shared.budget)
+        )
+    refuse_others(query, ("base", "encoding"), "a network")
     body = validated(REFIT, document, place="The body")
     record = relearning(record, body.get("relearn", ()))
     record = replace(record, settings={**record.settings, **_settings_in(body)})

@@ -11,15 +11,20 @@ from beliefd.api.inputs import merged
 from beliefd.api.schemas.fitting import FitRequestSchema
 from beliefd.api.schemas.training import EvaluateSchema
 from beliefd.api.schemas.uploads import UploadQuerySchema
+from beliefd.budget import Budget, Deadline
+from beliefd.data.fit_record import FitRecord
 from beliefd.data.json_text import load_document
 from beliefd.data.options import Given, Parameters, TableOptions, load_options, noting_assumptions
 from beliefd.data.reading import ROW_FORMATS, check_options, format_of
 from beliefd.data.sniffing import unread_format
 from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import TrainingSet
+from beliefd.formats.network_table import NetworkTable
 from beliefd.formats.registry import read_upload
+from beliefd.learning.structure.networks import learn_network
 from beliefd.learning.training import train
 from beliefd.limits import Limits
+from beliefd.model.network import Network
 from beliefd.schemas import validated
 from beliefd.store.versions import Change
 
@@ -28,11 +33,20 @@ UPLOAD_QUERY = UploadQuerySchema()
 BODY_FIELDS = {*EvaluateSchema().fields, *FitRequestSchema().fields}
 
 
-def read_model(data: bytes, parameters: Parameters, limits: Limits) -> Change:
-    """A whole upload, already gunzipped. `parameters` are those of a query string or an options file."""
-    given = load_options(UPLOAD_QUERY, parameters)
+def read_model(data: bytes, parameters: Parameters, limits: Limits, budget: Budget | None = None) -> Change:
+    """A whole upload, already gunzipped. `parameters` are those of a query string or an options file.
+
+    `budget` is the worker's, if there is one.
+    """
+    given, deadline = load_options(UPLOAD_QUERY, parameters), Deadline(limits)
     with noting_assumptions() as assumptions:
         upload = read_upload(data, given, limits, assumptions)
+        if isinstance(upload, NetworkTable):
+            blank = FitRecord(Network((), upload.title, upload.description), weight=upload.weight)
+            learned = learn_network(
+                upload.table, upload.options, blank, budget or Budget(limits), upload.doubts, deadline
+            )
+            return Change(*learned._replace(warnings=assumptions + learned.warnings))
         if not isinstance(upload, TrainingSet):
             return Change(upload.model, warnings=assumptions + upload.warnings)
         trained = train(upload.table, upload.settings, limits, upload.doubts)

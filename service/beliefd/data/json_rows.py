@@ -107,7 +107,7 @@ def _number(text: str) -> float | str | None:
     return None if math.isnan(number) else number
 
 
-def check_keys(rows: list[dict[str, Any]], declared: Collection[str]) -> None:
+def check_keys(rows: list[dict[str, Any]], declared: Collection[str], field: str = "attributes") -> None:
     """Refuses a rare key that resembles a usual one, and stands only where that one is absent.
 
     In a first upload, such a slip would become a column of its own.
@@ -125,7 +125,7 @@ def check_keys(rows: list[dict[str, Any]], declared: Collection[str]) -> None:
             if _looks_like_a_slip(key, other) and (number := _first_in_place_of(rows, key, other)):
                 raise AmbiguousInput(
                     f"Row {number:,} has the key {quoted(key)} where most rows have {quoted(other)}. Correct "
-                    f"it, or declare {quoted(key)} under 'attributes' if it is a column of its own.",
+                    f"it, or declare {quoted(key)} under '{field}' if it is a column of its own.",
                     variable=key,
                 )
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import orjson
 from marshmallow import fields, validate
@@ -55,12 +56,7 @@ def read_document(document: Members, options: TrainingOptions) -> TrainingSet:
     table = read_table(document["rows"], "json", options)
     if not table.height:
         raise InvalidModel("The document has no rows to learn from.")
-    if (order := document.get("columns")) is not None:
-        if sorted(map(str, order)) != sorted(table.names):
-            raise InvalidRequest(
-                f"'columns' must list each of the rows' columns once: {listed(table.names)}."
-            )
-        table = replace(table, columns={str(name): table.columns[str(name)] for name in order})
+    table = in_order(table, order := document.get("columns"))
     settings = read_settings(document, options, table.names)
     if document.get("structure") not in (None, settings.structure):
         settings = settings.reopened()
@@ -94,12 +90,25 @@ def read_table_file(data: bytes, options: TrainingOptions, format_name: str) -> 
     if is_header_guessed:
         check_header_is_not_data(table, target)
     doubts = Doubts()
+    return TrainingSet(totals_settled(table, target, options.totals, doubts), settings, doubts)
+
+
+def in_order(table: Table, order: list[Any] | None) -> Table:
+    """`order` is a document's `columns`."""
+    if order is None:
+        return table
+    if sorted(map(str, order)) != sorted(table.names):
+        raise InvalidRequest(f"'columns' must list each of the rows' columns once: {listed(table.names)}.")
+    return replace(table, columns={str(name): table.columns[str(name)] for name in order})
+
+
+def totals_settled(table: Table, target: str, totals: str | None, doubts: Doubts) -> Table:
+    """Rows of totals that are in doubt are noted and left out, so that the other checks can go on."""
     try:
-        table = without_totals(table, target, options.totals)
+        return without_totals(table, target, totals)
     except AmbiguousInput as problem:
         doubts.add(problem)
-        table = without_totals(table, target, "drop")
-    return TrainingSet(table, settings, doubts)
+        return without_totals(table, target, "drop")
 
 
 def read_arff_file(data: bytes, options: TrainingOptions) -> TrainingSet:

@@ -20,11 +20,12 @@ from beliefd.data.sniffing import (
     unread_format,
 )
 from beliefd.errors import InvalidRequest, MalformedBody, Problem
-from beliefd.formats import classifier, joint_csv
+from beliefd.formats import classifier, joint_csv, network_table
 from beliefd.formats.classifier import TrainingSet
 from beliefd.formats.classifier_settings import ABOUT, TrainingOptions
 from beliefd.formats.documents import joint as joint_document
 from beliefd.formats.documents import temporal as network_document
+from beliefd.formats.network_table import LearningOptions, NetworkTable
 from beliefd.formats.networks import bif, dne, net, uai, xdsl, xmlbif
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
@@ -35,11 +36,14 @@ from beliefd.model.names import folded, listed, quoted
 from beliefd.model.network import Network
 from beliefd.model.temporal import TemporalNetwork
 
+# A model, or rows to learn one from.
+Read = Upload | TrainingSet | NetworkTable
+
 
 class Reader(NamedTuple):
     """`read` is given the file, or the parsed document, and `options` made of the parameters it `takes`."""
 
-    read: Callable[[Any, Any], Upload | TrainingSet]
+    read: Callable[[Any, Any], Read]
     options: type[FileOptions]
     takes: Sequence[str]
 
@@ -81,6 +85,12 @@ KINDS = {
             "net": Reader(net.read, ModelOptions, (*_NETWORK, "parent_order")),
             "dne": Reader(dne.read, ModelOptions, _NETWORK),
             "uai": Reader(uai.read, ModelOptions, (*_NETWORK, "parent_order")),
+            **_table_readers(network_table.read_table_file, LearningOptions, *network_table.PARAMETERS),
+            "arff": Reader(
+                partial(network_table.read_table_file, format_name="arff"),
+                LearningOptions,
+                ("encoding", *network_table.PARAMETERS),
+            ),
         },
         writers={
             "json": lambda model, *_: network_document.write(model),
@@ -113,6 +123,8 @@ KINDS = {
         },
     ),
 }
+# For a network's document that has rows in place of variables.
+NETWORK_ROWS = Reader(network_table.read_document, LearningOptions, ("encoding", *network_table.PARAMETERS))
 UPLOAD_FORMATS = tuple(dict.fromkeys(name for formats in KINDS.values() for name in formats.readers))
 # The media type and file extension of each export.
 EXPORTS = {
@@ -126,7 +138,7 @@ EXPORTS = {
 }
 
 
-def read_upload(data: bytes, given: Given, limits: Limits, assumptions: list[str]) -> Upload | TrainingSet:
+def read_upload(data: bytes, given: Given, limits: Limits, assumptions: list[str]) -> Read:
     """A whole upload, already gunzipped. What was guessed in decoding it is added to `assumptions`."""
     if not data or data.isspace():
         raise MalformedBody("The body is empty. Send a model document or file, as with curl -T FILE.")
@@ -135,13 +147,15 @@ def read_upload(data: bytes, given: Given, limits: Limits, assumptions: list[str
     if format_name == "json":
         content = load_document(data, FileOptions.of(given, limits, assumptions))
         kind = content["kind"] = _kind_of_document(content.get("kind", stated_kind))
-    elif format_name in TABLE_FORMATS:
-        kind = "joint" if stated_kind == "joint" else "naive_bayes"
+    elif format_name in ROW_FORMATS:
+        kind = stated_kind if stated_kind and format_name in KINDS[stated_kind].readers else "naive_bayes"
     else:
         kind = next(kind for kind, formats in KINDS.items() if format_name in formats.readers)
     if stated_kind not in (None, kind):
         raise InvalidRequest(f"The upload is of kind {quoted(kind)}, but ?kind= says {stated_kind!r}.")
     reader = KINDS[kind].readers[format_name]
+    if (kind, format_name) == ("network", "json") and "rows" in content and "variables" not in content:
+        reader = NETWORK_ROWS
     refuse_others(given, (*_EVERY_UPLOAD, *reader.takes), f"a model of kind {kind} as {format_name.upper()}")
     return reader.read(content, reader.options.of(given, limits, assumptions))
 
@@ -182,19 +196,28 @@ def writing_bytes(model: Model, format_name: str) -> int:
 
 
 def _format_of(data: bytes, given: Given) -> str:
-    wants_rows = given.get("kind") in ("joint", "naive_bayes") or "target" in given
+    wants_rows = "kind" in given or "target" in given
     if (format_name := given.get("format")) is None:
         is_row = wants_rows and is_one_json_row(data, ("kind", "rows", "variables", "target"))
         format_name = "jsonl" if is_row else sniff(data, is_text="encoding" in given)
     if format_name not in (None, *UPLOAD_FORMATS):
         raise unread_format(str(format_name), UPLOAD_FORMATS)
+    # A damaged network file must not pass for a table of one column.
+    if format_name is None and given.get("kind") == "network" and not could_be_a_table(data):
+        raise MalformedBody(
+            f"The body opens like neither a model file nor a table. {formats_read(UPLOAD_FORMATS)} For a "
+            "table of one column, set format=csv."
+        )
     if format_name in (None, *TABLE_FORMATS) and not wants_rows:
         raise _no_purpose(data, format_name)
     return format_name or "csv"
 
 
 def _no_purpose(data: bytes, format_name: str | None) -> Problem:
-    needs = "needs ?target=COLUMN to train a classifier, or ?kind=joint to be a joint table."
+    needs = (
+        "needs ?target=COLUMN to train a classifier, ?kind=network to learn a network, or ?kind=joint to "
+        "be a joint table."
+    )
     if format_name is not None:
         return InvalidRequest(f"A table {needs}")
     unknown = f"The body does not open like a model file. {formats_read(UPLOAD_FORMATS)}"

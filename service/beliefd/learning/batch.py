@@ -6,7 +6,7 @@ import numpy as np
 
 from beliefd.caller import check_caller
 from beliefd.data.dataset import Cells, DataSet, text_cells
-from beliefd.data.doubts import Doubts, declaring
+from beliefd.data.doubts import Doubts
 from beliefd.data.kernels import Codes, code_type
 from beliefd.data.states import Assigned, assign_states
 from beliefd.data.table import Table
@@ -14,7 +14,7 @@ from beliefd.data.weights import are_counts, repeated_rows, without_weightless
 from beliefd.errors import AmbiguousInput, InvalidModel, TooLarge
 from beliefd.learning.column_types import check_inferred_numbers, check_inferred_states, check_not_row_numbers
 from beliefd.learning.counts import ClassCounter
-from beliefd.learning.plain_numbers import plainly, with_plain_numbers
+from beliefd.learning.plain_numbers import plainly, read_numbers, with_plain_numbers
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
@@ -32,8 +32,6 @@ from beliefd.model.variable import state_key
 
 MAX_CLASSES = 10_000
 MAX_WARNINGS = 30
-# Past this, a variance would not fit in a float.
-LARGEST_NUMBER = 1e150
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,11 @@ class Trained:
     # Its chunks are those to store.
     data_set: DataSet
     warnings: list[str]
+
+
+def first_warnings(warnings: list[str]) -> list[str]:
+    more = len(warnings) - MAX_WARNINGS
+    return [*warnings[:MAX_WARNINGS], f"There are {more:,} more warnings."] if more > 0 else warnings
 
 
 class TrainingBatch:
@@ -98,7 +101,7 @@ class TrainingBatch:
         """All missing if the column is at fault."""
         if name not in self._numbers:
             with self._doubts.noted():
-                self._numbers[name] = self._read_numbers(name)
+                self._numbers[name] = read_numbers(self.table, name, appending=self.appending)
         return self._numbers.setdefault(name, np.broadcast_to(np.nan, self.table.height))[self._rows]
 
     def codes(self, attribute: Discrete) -> Codes:
@@ -126,9 +129,7 @@ class TrainingBatch:
         plain = {name: plainly(self.table.columns[name], numbers) for name, numbers in self._numbers.items()}
         table = replace(self.table, columns={**self.table.columns, **plain})
         data_set = DataSet.of(model).extended(table, cells)
-        warnings = self.warnings[:MAX_WARNINGS]
-        if len(self.warnings) > MAX_WARNINGS:
-            warnings.append(f"There are {len(self.warnings) - MAX_WARNINGS:,} more warnings.")
+        warnings = first_warnings(self.warnings)
         return Trained(replace(counted, fingerprint=data_set.fingerprint), table, data_set, warnings)
 
     def counted(self, model: Classifier, limits: Limits) -> Classifier:
@@ -183,22 +184,6 @@ class TrainingBatch:
                 self._doubts.add(InvalidModel(f"{found} Correct it, or {way}.", variable=name))
             self.warnings.append(f"{found} The states now include {listed(new)}.")
         return assigned
-
-    def _read_numbers(self, name: str) -> Floats:
-        numbers, bad = self.table.numbers(name)
-        fault = "not a number"
-        if not len(bad):
-            bad, fault = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER), f"larger than {LARGEST_NUMBER:g}"
-        if len(bad):
-            raise InvalidModel(
-                f"In {self.table.place(bad[0])}, the numeric column {quoted(name)} holds "
-                f"{quoted(self.table.columns[name][bad[0]])}, which is {fault}. Correct it, or leave it "
-                f"empty if it is missing, or {'retrain with' if self.appending else 'set'} "
-                f"categorical={name}.",
-                variable=name,
-                remedies=declaring(name, "categorical", "ignore"),
-            )
-        return numbers
 
     def _check_guesses(self, before: Classifier, after: Classifier) -> None:
         grown = [

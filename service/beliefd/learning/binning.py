@@ -60,7 +60,7 @@ def choose_cuts(
 ) -> dict[str, tuple[float, ...]]:
     """NaN is missing. Except for `auto`, a column that says nothing about the class gets no cuts."""
     if structure == AUTO:
-        fine = partial(_quantile_cuts, count=FINE_QUANTILES, tail_share=TAIL_SHARE)
+        fine = partial(quantile_cuts, count=FINE_QUANTILES, tail_share=TAIL_SHARE)
         found = map_on_threads(fine, columns.values(), len(columns) * len(classes))
         return {name: tuple(cuts.tolist()) for name, cuts in zip(columns, found, strict=True)}
     cut = partial(_informative_bins, classes=classes, class_count=class_count)
@@ -82,12 +82,12 @@ def count_bins(
 
 
 def _informative_bins(numbers: Floats, classes: np.ndarray, class_count: int) -> _Bins:
-    cuts = _quantile_cuts(numbers)
+    cuts = quantile_cuts(numbers)
     bins = _Bins(cuts, count_bins(cuts, numbers, classes, class_count))
     return bins.keeping(np.flatnonzero(best_partition(np.ascontiguousarray(bins.counts.T), CUT_PENALTY)))
 
 
-def _quantile_cuts(numbers: Floats, count: int = QUANTILES, tail_share: float = 0.0) -> Floats:
+def quantile_cuts(numbers: Floats, count: int = QUANTILES, tail_share: float = 0.0) -> Floats:
     """A value that fills a bin alone, as 0 often does, gets one. The others share the remaining bins."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     is_cut = np.ones(max(len(values) - 1, 0), bool)

@@ -68,7 +68,7 @@ def check_inferred_numbers(name: str, numbers: Floats) -> list[str]:
         return []
     count, different = len(numbers), len(np.unique(numbers))
     if ID_NAME.fullmatch(name) and different >= 0.95 * count:
-        raise _looks_like_ids(name, "numeric")
+        raise looks_like_ids(name, "numeric")
     # Measurements that are spread evenly repeat least, and would still repeat this often.
     repeats_by_chance = count * (count - 1) / 2 / (np.ptp(numbers) + 1)
     if different < count or repeats_by_chance < REPEATS_NEVER_MISSED:
@@ -77,21 +77,31 @@ def check_inferred_numbers(name: str, numbers: Floats) -> list[str]:
     return [f"{quoted(name)} {sign}, and was learned as numeric. If it numbers the rows, set ignore={name}."]
 
 
+def are_row_numbers(numbers: Floats) -> bool:
+    return numbers[0] in (0, 1) and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
+
+
 def check_not_row_numbers(attribute: NumericAttribute, numbers: Floats) -> None:
     """For a table's first column. In a file sorted by class, the number of a row gives its class away."""
-    if numbers[0] not in (0, 1) or not np.array_equal(numbers, numbers[0] + np.arange(len(numbers))):
+    if not are_row_numbers(numbers):
         return
     within = sum(own.rows * own.variance for own in attribute.moments) / attribute.overall.rows
     if within < (1 - MAX_SHARE_OF_ROW_NUMBERS) * attribute.overall.variance:
-        raise _looks_like_ids(attribute.name, "numeric")
+        raise looks_like_ids(attribute.name, "numeric")
 
 
 def check_inferred_states(
-    attributes: Sequence[CategoricalAttribute], table: Table, doubts: Doubts, scale: float, *, appending: bool
+    attributes: Sequence[CategoricalAttribute],
+    table: Table,
+    doubts: Doubts,
+    scale: float,
+    *,
+    appending: bool,
+    takes_text: bool = True,
 ) -> list[str]:
     """Judges columns that were taken to be categorical by all that they now hold. Gives the warnings.
 
-    Their counts times `scale` are numbers of rows.
+    Their counts times `scale` are numbers of rows. `takes_text` if a column could be learned as words.
     """
     warnings = []
     for attribute, column in zip(
@@ -108,7 +118,7 @@ def check_inferred_states(
                 )
             _check_dates(attribute)
             warning = _stray_words(attribute, column, counts, table) or _too_many_states(
-                attribute, column, counts
+                attribute, column, counts, takes_text
             )
             warnings += [warning] if warning else []
         except AmbiguousInput as problem:
@@ -185,7 +195,9 @@ def _stray_words(
     return f"{found}, so it was learned as categorical. Set categorical={name} to confirm that."
 
 
-def _too_many_states(attribute: CategoricalAttribute, column: Column, counts: np.ndarray) -> str | None:
+def _too_many_states(
+    attribute: CategoricalAttribute, column: Column, counts: np.ndarray, takes_text: bool
+) -> str | None:
     name, states, cells = attribute.name, attribute.states, round(counts.sum())
     sample = states[:SAMPLED_VALUES]
     amounts = list(filter(AMOUNT.fullmatch, sample))
@@ -205,21 +217,21 @@ def _too_many_states(attribute: CategoricalAttribute, column: Column, counts: np
             and not np.isnan(column.dictionary.any_numbers[column.codes]).any()
         )
         if ID_NAME.fullmatch(name) or (cells >= MIN_SURE_IDS and not are_numbers):
-            raise _looks_like_ids(name, "categorical")
+            raise looks_like_ids(name, "categorical", takes_text=takes_text)
     elif len(states) <= max(MAX_WHOLE_STATES, cells / 2):
         return None
     return (
         f"{quoted(name)} was learned as categorical, with {len(states):,} states in {cells:,} rows. If it "
-        f"holds ids, set ignore={name}; if measurements, numeric={name}; if free text, text={name}."
+        f"holds ids, set ignore={name}; if measurements, numeric={name}"
+        + (f"; if free text, text={name}." if takes_text else ".")
     )
 
 
-def _looks_like_ids(name: str, otherwise: str) -> AmbiguousInput:
-    are_numbers = otherwise == "numeric"
+def looks_like_ids(name: str, otherwise: str, *, takes_text: bool = False) -> AmbiguousInput:
     return AmbiguousInput(
         f"{quoted(name)} has a different value in nearly every row, so it looks like a column of ids. Set "
         f"ignore={name} to store it without learning from it, or {otherwise}={name} to learn from it"
-        + ("." if are_numbers else f", or text={name} to learn its words."),
+        + (f", or text={name} to learn its words." if takes_text else "."),
         variable=name,
-        remedies=declaring(name, "ignore", otherwise, *(() if are_numbers else ("text",))),
+        remedies=declaring(name, "ignore", otherwise, *(["text"] if takes_text else [])),
     )

@@ -48,6 +48,8 @@ def after_edit(record: FitRecord, base: Network, network: Network) -> tuple[FitR
         if rows := sorted({*rows, *(record.edited.get(name, ()) if is_alike else ())}):
             edited[name] = rows
     note = f"The edited rows in the tables of {listed(newly)} will stay as they are when data is added."
+    if record.structure and (newly or not keeps_counts or network.utilities):
+        record = replace(record, structure={**record.structure, "edited": True})
     added = NameIndex([name for name in network.index.names if name not in base.index.exact])
     record = replace(
         record,

@@ -56,7 +56,13 @@ def read_observations(network: Network, table: Table, deadline: Deadline) -> Obs
             variables.append(position)
     if not variables:
         raise InvalidRequest("Every cell is empty, so there is nothing to learn from.")
-    states = by_variable[: len(variables)].T
+    return observations_of(network, variables, by_variable[: len(variables)].T, table)
+
+
+def observations_of(
+    network: Network, variables: list[int], states: NDArray[np.int32], table: Table
+) -> Observations:
+    """`states` is what the table's rows hold for those variables."""
     copies = np.ones(len(states)) if table.weights is None else table.weights.astype(np.float64)
     found = Observations(variables, states, copies, table.lines, table.unit)
     # Complete cases are only counted, which is quicker than finding their repeats.

@@ -6,12 +6,32 @@ from dataclasses import replace
 import numpy as np
 
 from beliefd.data.column import Column
-from beliefd.data.doubts import Doubts
+from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.table import Table
-from beliefd.errors import AmbiguousInput
+from beliefd.errors import AmbiguousInput, InvalidModel
 from beliefd.model.classifier_attributes import gaps_among_numbers
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
+
+# Past this, a variance would not fit in a float.
+LARGEST_NUMBER = 1e150
+
+
+def read_numbers(table: Table, name: str, *, appending: bool = False) -> Floats:
+    numbers, bad = table.numbers(name)
+    fault = "not a number"
+    if not len(bad):
+        bad, fault = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER), f"larger than {LARGEST_NUMBER:g}"
+    if len(bad):
+        raise InvalidModel(
+            f"In {table.place(bad[0])}, the numeric column {quoted(name)} holds "
+            f"{quoted(table.columns[name][bad[0]])}, which is {fault}. Correct it, or leave it "
+            f"empty if it is missing, or {'retrain with' if appending else 'set'} "
+            f"categorical={name}.",
+            variable=name,
+            remedies=declaring(name, "categorical", "ignore"),
+        )
+    return numbers
 
 
 def with_plain_numbers(table: Table, names: Iterable[str], doubts: Doubts) -> Table:

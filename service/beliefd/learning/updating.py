@@ -78,12 +78,12 @@ def add_rows(
     names = tuple(record.origin.index.names[each] for each in observations.variables)
     is_added = record.counts is not None and record.counts.variables == names and not observations.has_gaps
     if not before.row_count or (is_added and not has_new_columns):
-        return _stored(record, _fitted(record, observations, budget), [table], has_new_columns, warnings)
+        return to_store(record, _fitted(record, observations, budget), [table], has_new_columns, warnings)
     with _reserved_for(before, budget):
         earlier = stored_table(stored())
         observations = joined(_stored_observations(record.origin, earlier, budget), observations)
         fitted = _fitted(replace(record, counts=None), observations, budget)
-        return _stored(
+        return to_store(
             record, fitted, [earlier, table] if has_new_columns else [table], has_new_columns, warnings
         )
 
@@ -91,24 +91,27 @@ def add_rows(
 def refit(record: FitRecord, stored: DataSet, drop: Sequence[Pattern], budget: Budget) -> Updated:
     """To the stored rows again, less those that match."""
     with _reserved_for(stored, budget):
-        rows, warnings = stored_table(stored), []
+        rows, warnings = without_rows(record, stored_table(stored), drop)
         if drop:
-            dropped = dropped_rows(rows, drop, numeric_columns(record), record.case)
-            rows = rows.take(np.flatnonzero(~dropped))
-            check_some_weight(rows)
             record = without_unseen_states(record, without_weightless(rows), Deadline(budget.limits))
-            warnings.append(
-                f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."
-            )
         record = with_states_from(replace(record, counts=None), without_weightless(rows), budget.limits)[0]
         fitted = _fitted(record, _stored_observations(record.origin, rows, budget), budget)
-        return _stored(record, fitted, [rows] if drop else [], bool(drop), warnings)
+        return to_store(record, fitted, [rows] if drop else [], bool(drop), warnings)
 
 
 def fitted_to(record: FitRecord, rows: Table, seconds: float, budget: Budget) -> Fitted:
     """The origin, fitted to just these of the stored rows, with that long for EM."""
     record = replace(record, settings={**record.settings, "seconds": seconds}, counts=None)
     return _fitted(record, _stored_observations(record.origin, rows, budget), budget)
+
+
+def without_rows(record: FitRecord, rows: Table, drop: Sequence[Pattern]) -> tuple[Table, list[str]]:
+    """Less those that match, and a warning if any did."""
+    if not drop:
+        return rows, []
+    dropped = dropped_rows(rows, drop, numeric_columns(record), record.case)
+    check_some_weight(rows := rows.take(np.flatnonzero(~dropped)))
+    return rows, [f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."]
 
 
 def stored_table(stored: DataSet) -> Table:
@@ -145,7 +148,7 @@ def _stored_observations(network: Network, rows: Table, budget: Budget) -> Obser
         ) from None
 
 
-def _stored(
+def to_store(
     record: FitRecord, fitted: Fitted, tables: Sequence[Table], replaces: bool, warnings: list[str]
 ) -> Updated:
     """With these rows after the stored ones, or in their place."""

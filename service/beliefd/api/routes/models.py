@@ -11,6 +11,7 @@ from beliefd.api.inputs import query_parameters, read_body, safeguards
 from beliefd.api.querying import resolve_model, with_slices
 from beliefd.api.schemas import models as schemas
 from beliefd.api.schemas.editing import EditedModelSchema, EditQuerySchema
+from beliefd.api.schemas.fitting import FitAnswerSchema
 from beliefd.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
 from beliefd.api.sending import whole_if_short
 from beliefd.api.summaries import entries, etag, saved_answer, summary
@@ -65,7 +66,7 @@ def list_models(query: dict[str, Any]) -> Response:
     body=MODEL_DOCUMENT,
     example=EXAMPLE,
     other_bodies={"application/octet-stream": FILE},
-    answer=schemas.SavedModelSchema,
+    answer=FitAnswerSchema,
     statuses=(200, 201),
     path_examples={"ref": "lawn"},
 )
@@ -73,14 +74,15 @@ def put_model(ref: str) -> Response:
     """Store a document or a file as the next version
 
     Here `ref` is a plain name. The body is raw or one multipart file, gzipped or not. The answer is 201,
-    or 200 with no new version when the latest already has this content.
+    or 200 with no new version when the latest already has this content. A table trains a classifier for its
+    `target`, or with `kind=network` becomes a network over its columns.
     """
     check_name(ref)
     service, data, guards = services(), read_body(), safeguards()
     if replayed := service.store.versions.replay(ref, guards.idempotency):
         return saved_answer(replayed)
     with queued_if_large(BytesPer.FILE_BYTE * len(data)):
-        upload = read_model(data, query_parameters(), service.limits)
+        upload = read_model(data, query_parameters(), service.limits, service.budget)
         saved = service.store.versions.put(ref, upload, guards)
     service.cache.keep(saved)
     return saved_answer(saved)

@@ -16,7 +16,7 @@ from beliefd.api.inputs import read_body, wants_csv
 from beliefd.api.network_rows import stored_rows
 from beliefd.api.querying import ref_beside, resolve, resolve_model
 from beliefd.api.schemas import training as schemas
-from beliefd.api.schemas.fitting import FitAnswerSchema, RefitSchema
+from beliefd.api.schemas.fitting import FitAnswerSchema, RefitSchema, RelearnSchema
 from beliefd.api.sending import whole_if_short
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import RowsBody, rows_body
@@ -31,7 +31,7 @@ from beliefd.data.weights import with_weights_in
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.formats.classifier import numeric_columns
-from beliefd.formats.classifier_settings import TrainingOptions, read_settings
+from beliefd.formats.classifier_settings import ABOUT, TrainingOptions, read_settings
 from beliefd.learning import comparison, cross_validation, evaluation, retraining, updating
 from beliefd.learning.counts import describe_counts, shown_counts
 from beliefd.learning.training import append, with_case, with_weights
@@ -152,7 +152,7 @@ def get_counts(ref: str) -> Response:
     "/v1/models/<name>/retrain",
     query=schemas.RetrainQuerySchema,
     headers=WRITE_HEADERS,
-    body={"anyOf": [schemas.RetrainSchema, RefitSchema]},
+    body={"anyOf": [schemas.RetrainSchema, RefitSchema, RelearnSchema]},
     example={"m": 2},
     answer=FitAnswerSchema,
     statuses=(200, 201),
@@ -162,15 +162,16 @@ def retrain(name: str, query: Given) -> Response:
     """Train on the stored rows again, as a new version
 
     A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
-    A fitted network takes the settings of `fit`, and keeps its arcs.
+    A fitted network takes the settings of `fit`, and keeps its arcs. One that was learned from a table is
+    learned again.
     """
     check_name(name)
     data, limits = read_body(), services().limits
 
     def build(version: Version, base: Model) -> Change:
         if isinstance(base, Network):
-            refuse_others(query, ("base", "encoding"), "a network")
-            return network_rows.refitted(version, document)
+            return network_rows.retrained(version, document, query)
+        refuse_others(query, ("base", "encoding", "title", "description", *ABOUT), "a classifier")
         model = _as_classifier(version, base, "rows to retrain on")
         body = validated(RETRAIN, document, place="The body")
         changes, drop = read_settings(body, options, model.columns), body.get("drop") or ()

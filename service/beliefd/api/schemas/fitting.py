@@ -8,9 +8,12 @@ from beliefd.api.schemas.uploads import TotalsSchema
 from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
 from beliefd.data.options import Choice, Switch, text_option
+from beliefd.data.structure_options import SCORES
 from beliefd.formats.classifier_settings import ABOUT
+from beliefd.formats.documents.schemas import Described
+from beliefd.formats.network_table import StructureFields
 from beliefd.learning.fitting import PRIORS
-from beliefd.schemas import Flag, Names
+from beliefd.schemas import Flag, Names, about
 
 KEEP_ROWS = "Whether the version stores the rows, so that more can join them. True by default."
 
@@ -52,6 +55,25 @@ class RefitSchema(FitSettingsSchema, DropSchema):
     relearn = Names(metadata={"description": "Variables whose edited rows are to be learned again."})
 
 
+class RelearnSchema(StructureFields, Described, FitSettingsSchema, DropSchema):  # type: ignore[misc]
+    """For a network whose arcs were learned. `seed` is the search's."""
+
+
+class LearnedArcSchema(Schema):
+    source = fields.String(required=True, data_key="from")
+    to = fields.String(required=True)
+    strength = fields.Float(required=True, metadata=about("What the score would lose without it."))
+    direction_settled = fields.Boolean(
+        required=True,
+        metadata=about("Whether it points this way in every graph with the same independences."),
+    )
+
+
+class StructureScoreSchema(Schema):
+    name = fields.String(required=True, validate=validate.OneOf(SCORES))
+    value = fields.Float(required=True, metadata=about("A natural log. Higher is better."))
+
+
 class UntouchedSchema(Schema):
     tables = fields.List(
         fields.String(), required=True, metadata={"description": "Whole tables, by variable."}
@@ -82,3 +104,7 @@ class FitAnswerSchema(SavedModelSchema):
         fields.Float(),
         metadata={"description": "The log-likelihood plus the prior's term, after each iteration."},
     )
+    arcs = fields.List(fields.Nested(LearnedArcSchema), metadata=about("Of a search, the strongest first."))
+    score = fields.Nested(StructureScoreSchema)
+    arcs_thinned = fields.Integer(metadata=about("How many were left out to keep queries within the limits."))
+    stopped_at_time_limit = fields.Boolean(metadata=about("If so, the same rows may give another network."))

@@ -9,10 +9,11 @@ from beliefd.data.totals import TOTALS
 from beliefd.formats.classifier import ClassifierDocument
 from beliefd.formats.classifier_settings import ABOUT, ClassPrior
 from beliefd.formats.documents.schemas import JointDocument, NetworkDocument
+from beliefd.formats.network_table import LearnedNetworkDocument, StructureQuerySchema
 from beliefd.formats.registry import KINDS, UPLOAD_FORMATS
 from beliefd.model.classifier_tree import STRUCTURES
 
-MODEL_DOCUMENT = {"oneOf": [NetworkDocument, JointDocument, ClassifierDocument]}
+MODEL_DOCUMENT = {"oneOf": [NetworkDocument, JointDocument, ClassifierDocument, LearnedNetworkDocument]}
 
 
 class TextFileSchema(Schema):
@@ -34,7 +35,7 @@ class TotalsSchema(Schema):
     totals = Choice(TOTALS, "What to do with a row that looks like totals.")
 
 
-class TrainingQuerySchema(Schema):
+class TrainingQuerySchema(StructureQuerySchema):
     title = text_option("Replaces the one in the body.")
     description = text_option("Replaces the one in the body.")
     target = text_option(ABOUT["target"])
@@ -51,7 +52,7 @@ class TrainingQuerySchema(Schema):
 
 class UploadQuerySchema(TotalsSchema, TrainingQuerySchema, TableFileSchema):
     format = Choice(UPLOAD_FORMATS, "By default, what the file's opening says it is.")
-    kind = Choice(list(KINDS), "`joint` reads a table as a joint table, where `target` trains a classifier.")
+    kind = Choice(list(KINDS), "What a table becomes: `network` learns one, and `joint` is a joint table.")
     normalize = Switch("The numbers are weights, to be rescaled.")
     structure_only = Switch("The network has no tables yet.")
     parent_order = Choice(("last_fastest", "first_fastest"), "The order of a network file's unlabelled rows.")

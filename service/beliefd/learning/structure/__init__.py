@@ -1,0 +1,1 @@
+"""A network from a table: its variables, its arcs and its tables."""

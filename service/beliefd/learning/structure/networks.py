@@ -1,0 +1,248 @@
+"""Learns a network from a table, and again from its stored rows or from a fold of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from beliefd.budget import Budget, BytesPer, Deadline
+from beliefd.data.dataset import DataSet
+from beliefd.data.doubts import Doubts
+from beliefd.data.fit_record import FitRecord
+from beliefd.data.structure_options import StructureOptions
+from beliefd.data.table import Table
+from beliefd.data.weights import about_light_weights, check_some_weight, weighted, without_weightless
+from beliefd.errors import InvalidModel, InvalidRequest, TooLarge
+from beliefd.jit import clock
+from beliefd.learning.batch import first_warnings
+from beliefd.learning.fitting import FitSettings, Fitted, fit
+from beliefd.learning.observations import observations_of
+from beliefd.learning.plain_numbers import plainly, with_plain_numbers
+from beliefd.learning.retraining import Pattern
+from beliefd.learning.structure.arcs import Structure, compelled_arcs, learn_structure
+from beliefd.learning.structure.columns import Coded, ColumnReader, cut_into_bins, declared_types
+from beliefd.learning.structure.constraints import constraints_of
+from beliefd.learning.updating import Updated, stored_table, to_store, without_rows
+from beliefd.model.domains import Labels
+from beliefd.model.names import quoted
+from beliefd.model.network import Network, Node
+from beliefd.model.variable import check_variable_count
+from beliefd.queries.table_cases import read_states
+
+# Every pair of columns is scored, so time and memory grow with the square of their number.
+MAX_COLUMNS = 2000
+# Of the time that reading has left: for finding the arcs, and then for everything but storing the result.
+STRUCTURE_SHARE, LEARNING_SHARE = 0.6, 0.9
+
+
+class Learned(NamedTuple):
+    # The network without its tables.
+    origin: Network
+    fitted: Fitted
+    structure: Structure
+
+
+def learn_network(
+    table: Table,
+    options: StructureOptions,
+    blank: FitRecord,
+    budget: Budget,
+    doubts: Doubts,
+    deadline: Deadline,
+) -> Updated:
+    """`blank` has no rows. It gives the column of weights, the fit's settings, and any labels to keep."""
+    names = _columns_to_learn(table, options, blank.weight, budget)
+    table = weighted(table, blank.weight)
+    check_some_weight(table)
+    types = declared_types(options)
+    table = with_plain_numbers(table, [name for name in names if name not in types], doubts)
+    counting = without_weightless(table)
+    with budget.heavy(_bytes_to_learn(counting.height, len(names))):
+        reader = ColumnReader(counting, options, doubts)
+        if not (columns := reader.read(names)):
+            raise InvalidModel("Every cell is empty, so there is nothing to learn from.")
+        columns = [_labelled_as_before(each, blank.origin) for each in columns]
+        origin, fitted, structure = _learned(columns, counting, options, blank, budget, deadline)
+    measured = [each.name for each in origin.variables if each.declares_numbers]
+    plain = {name: plainly(table.columns[name], table.numbers(name)[0]) for name in measured}
+    record = replace(
+        blank,
+        origin=origin,
+        structure=asdict(options),
+        columns=tuple(table.names),
+        open_states=tuple(name for name in origin.index.names if name not in (*plain, *options.states)),
+        case=options.case,
+    )
+    warnings = first_warnings([*table.warnings, *about_light_weights(table), *reader.warnings])
+    warnings += _about_limits(structure, budget)
+    max_iterations = FitSettings(**blank.settings).max_iterations
+    is_em_late = not fitted.report["converged"] and fitted.report["iterations"] < max_iterations
+    report = _report(origin, structure, options) | {
+        "stopped_at_time_limit": structure.is_cut_short or is_em_late
+    }
+    fitted = replace(fitted, report=fitted.report | report)
+    return to_store(record, fitted, [replace(table, columns={**table.columns, **plain})], True, warnings)
+
+
+def learn_again(
+    record: FitRecord, stored: DataSet, given: Mapping[str, Any], drop: Sequence[Pattern], budget: Budget
+) -> Updated:
+    """From the stored rows, less those that match, with the `given` options in place of the record's."""
+    deadline = Deadline(budget.limits)
+    options = StructureOptions(**{**(record.structure or {}), "case": record.case}).updated(
+        given, record.columns
+    )
+    rows, warnings = without_rows(record, stored_table(stored), drop)
+    if record.structure and record.structure["edited"]:
+        warnings.append(
+            "The network was learned afresh, without the edits to its variables, arcs and tables."
+        )
+    if record.weight not in (None, weight := given.get("weight", record.weight)):
+        # A column that held the weights is not learned from unless it is asked for.
+        options = (
+            options
+            if record.weight in declared_types(options)
+            else options.updated({"ignore": [record.weight]}, record.columns)
+        )
+    labels = {key: given[key] for key in ("title", "description") if key in given}
+    blank = FitRecord(
+        replace(record.origin, **labels), record.settings, weight=weight, ignored=record.ignored
+    )
+    learned = learn_network(rows, options, blank, budget, Doubts(), deadline)
+    learned = learned._replace(warnings=warnings + learned.warnings)
+    if drop or learned.record is None:
+        return learned
+    kept = replace(learned.record, fingerprint=record.fingerprint)
+    return learned._replace(chunks=(), replaces_chunks=False, record=kept)
+
+
+def learn_fold(record: FitRecord, rows: Table, target: str | None, budget: Budget) -> Network:
+    """Bins, arcs and tables from just these of the stored rows.
+
+    The variables and their states stay, so that any other row can be scored, and so do the target's bins.
+    """
+    options, deadline = StructureOptions(**record.structure or {}), Deadline(budget.limits)
+    variables = record.origin.variables
+    # Bounds that were given are the same for any rows.
+    bounded = (
+        ()
+        if isinstance(options.bins, int)
+        else [name for name, own in options.bins.items() if not isinstance(own, int)]
+    )
+    with budget.heavy(_bytes_to_learn(rows.height, len(variables))):
+        measured = (each.name for each in variables if each.intervals and each.name not in (target, *bounded))
+        read = {name: rows.numbers(name) for name in measured}
+        # Appended rows may name a bin in place of a number. Such a column cannot be cut again.
+        columns = cut_into_bins(
+            {name: own for name, (own, words) in read.items() if not len(words)}, rows.weights, options
+        )
+        for variable in variables:
+            if variable.name not in columns:
+                columns[variable.name] = Coded(
+                    variable, read_states(rows, variable.name, Labels(variable), deadline)[0]
+                )
+        in_order = [columns[variable.name] for variable in variables]
+        return _learned(in_order, rows, options, record, budget, deadline).fitted.network
+
+
+def _columns_to_learn(
+    table: Table, options: StructureOptions, weight: str | None, budget: Budget
+) -> list[str]:
+    if weight in declared_types(options):
+        raise InvalidRequest(
+            f"{quoted(weight)} holds the weights, so it cannot also be learned from.", variable=weight
+        )
+    left_out = {*options.ignore, weight}
+    if not (names := [name for name in table.names if name not in left_out]):
+        raise InvalidRequest("Every column is ignored or holds the weights, so there is nothing to learn.")
+    check_variable_count(len(names), budget.limits)
+    if len(names) > MAX_COLUMNS:
+        raise TooLarge(
+            f"The table has {len(names):,} columns, which is too wide to search: the limit is "
+            f"{MAX_COLUMNS:,}. Leave some out with 'ignore', or train a classifier for one with 'target'."
+        )
+    return names
+
+
+def _bytes_to_learn(rows: int, columns: int) -> int:
+    return BytesPer.SEARCHED_CELL * rows * columns + BytesPer.SEARCHED_PAIR * columns**2
+
+
+def _labelled_as_before(column: Coded, before: Network) -> Coded:
+    """With what an edit has said about the variable, apart from its states."""
+    if (position := before.index.exact.get(column.variable.name)) is None:
+        return column
+    labels = {
+        key: getattr(before.variables[position], key)
+        for key in ("title", "description", "position", "role", "cost")
+    }
+    return Coded(replace(column.variable, **labels), column.codes)
+
+
+def _learned(
+    columns: Sequence[Coded],
+    rows: Table,
+    options: StructureOptions,
+    record: FitRecord,
+    budget: Budget,
+    deadline: Deadline,
+) -> Learned:
+    variables = [column.variable for column in columns]
+    codes, sizes = (
+        np.array([column.codes for column in columns], np.int16),
+        [len(each.states) for each in variables],
+    )
+    weights = None if rows.weights is None or (rows.weights == 1).all() else rows.weights.astype(np.float64)
+    constraints = constraints_of(options, variables)
+    started, seconds = clock(), deadline.seconds_left
+    structure = learn_structure(
+        codes, sizes, weights, constraints, options, budget.limits, started + STRUCTURE_SHARE * seconds
+    )
+    nodes = (
+        Node(variable, tuple(variables[parent].name for parent in parents))
+        for variable, parents in zip(variables, structure.graph, strict=True)
+    )
+    origin = Network(tuple(nodes), record.origin.title, record.origin.description)
+    shown = np.flatnonzero(codes.max(axis=1) >= 0)
+    observations = observations_of(origin, shown.tolist(), codes[shown].astype(np.int32).T, rows)
+    fitted = fit(
+        origin,
+        observations,
+        FitSettings(**record.settings),
+        budget,
+        stop_at=started + LEARNING_SHARE * seconds,
+    )
+    return Learned(origin, fitted, structure)
+
+
+def _report(origin: Network, structure: Structure, options: StructureOptions) -> dict[str, Any]:
+    names, compelled = origin.index.names, compelled_arcs(structure.graph)
+    strongest_first = sorted(structure.strengths.items(), key=lambda arc: -arc[1])
+    return {
+        "arcs": [
+            {
+                "from": names[arc[0]],
+                "to": names[arc[1]],
+                "strength": strength,
+                "direction_settled": arc in compelled,
+            }
+            for arc, strength in strongest_first
+        ],
+        "score": {"name": options.score, "value": structure.score},
+        "arcs_thinned": structure.thinned_arcs,
+    }
+
+
+def _about_limits(structure: Structure, budget: Budget) -> list[str]:
+    warnings = []
+    if structure.is_cut_short:
+        warnings.append(
+            f"The search was stopped by the time limit of {budget.limits.query_seconds:g} s. This is the "
+            "best network that it had found, and the same rows and seed may give another."
+        )
+    if structure.thinned_arcs:
+        warnings.append(
+            f"Weak arcs left out, so that exact queries stay within the limits: {structure.thinned_arcs:,}."
+        )
+    return warnings
