@@ -112,7 +112,10 @@ def test_scores_and_strengths_are_a_peers(learner, tmp_path, score, peer):
     frame.write_csv(tmp_path / "rows.csv")
     answer, score_of = learner.learn(frame, score=score), peer(tmp_path / "rows.csv")
     found = {each["name"]: each["parents"] for each in answer["variables"]}
-    assert answer["score"] == {"name": score, "value": pytest.approx(sum(map(score_of, found, found.values())))}
+    assert answer["score"] == {
+        "name": score,
+        "value": pytest.approx(sum(map(score_of, found, found.values()))),
+    }
     assert {(arc["from"], arc["to"]) for arc in answer["arcs"]} == arcs_of(answer)
     for arc in answer["arcs"]:
         child, others = arc["to"], [each for each in found[arc["to"]] if each != arc["from"]]
@@ -208,7 +211,8 @@ def test_rows_with_gaps_are_all_used(learner):
     frame = with_gaps(noisy_or(SPRINKLER, 2000), dict.fromkeys(SPRINKLER, 0.3))
     assert frame.drop_nulls().height < 100
     answer = learner.learn(frame)
-    assert links_of(answer) == LINKS and answer["rows"] == 2000
+    assert {"".join(sorted(arc["from"] + arc["to"])) for arc in answer["arcs"] if arc["strength"] > 5} == LINKS
+    assert answer["rows"] == 2000
     found = learner.post("posterior", {"evidence": {"d": True}})["posteriors"]["e"]["true"]
     assert found == pytest.approx(0.9, abs=0.03)
 

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support.tables import arcs_of, links_of, noisy_or, variable_in
+from beliefd.learning.folds import stratified_folds
+from tests.support.tables import Learner, arcs_of, links_of, noisy_or, variable_in
 
 CHAIN = noisy_or({"a": "", "b": "a", "c": "b"}, 200)
 
@@ -205,3 +206,32 @@ def test_a_folder_is_loaded_with_its_options(server, tmp_path):
     CHAIN.write_csv(folder / "chain.csv")
     (folder / "chain.options").write_text('kind=network\ntiers=[["c"], ["b"], ["a"]]\n')
     assert arcs_of(server(load=folder).get("/v1/models/chain").json) == {("c", "b"), ("b", "a")}
+
+
+@pytest.mark.parametrize("target", [None, "ill", "pressure"])
+def test_folds_score_what_uploads_of_the_other_folds_would(client, target):
+    frame, whole = patients(150).drop("children"), Learner(client)
+    options = {"bins": {"age": 3}, "score": "bdeu", "forbid": [["age", "pressure"]]}
+    intervals = variable_in(whole.learn(frame, **options), target or "age").get("intervals")
+    asked = {"target": target} if target else {}
+    found = whole.post("evaluate", {"folds": 3, "seed": 2, **asked})
+    classes = np.zeros(frame.height, int)
+    if target:
+        classes = (
+            np.digitize(frame[target], intervals[1:-1]) if intervals else (frame[target] == "yes").to_numpy()
+        )
+        options["bins"] |= {target: intervals} if intervals else {}
+    folds, score, parts = stratified_folds(classes, 3, 2), "log_loss" if target else "mean_log_likelihood", []
+    for fold in range(3):
+        whole.learn(frame.filter(folds != fold), **options)
+        parts.append(whole.post("evaluate", frame.filter(folds == fold), **asked)[score])
+    assert found[score] == pytest.approx(np.mean(parts))
+
+
+def test_folds_give_no_credit_for_arcs_that_chance_suggested(learner):
+    noise = np.random.default_rng(0).random((60, 200)) < 0.5
+    frame = pl.DataFrame(noise, orient="row").rename({"column_0": "y", "column_1": "x"})
+    others = frame.columns[1:]
+    learner.learn(frame, tiers=[others, ["y"]], max_parents=3)
+    assert learner.post("evaluate", frame, target="y")["accuracy"] > 0.75
+    assert learner.post("evaluate", {"folds": 3, "target": "y"})["accuracy"] < 0.65

@@ -38,6 +38,9 @@ class StructureOptions:
     # Whether the network has been edited since, so that it is no longer what these options give.
     edited: bool = False
 
+    def bins_of(self, name: str) -> Bins | None:
+        return self.bins if isinstance(self.bins, int) else self.bins.get(name)
+
     def updated(self, given: Mapping[str, Any], columns: Sequence[str]) -> "StructureOptions":
         """With the options that are given in place of these, where None means the default.
 

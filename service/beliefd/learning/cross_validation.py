@@ -19,6 +19,7 @@ from beliefd.learning import evaluation
 from beliefd.learning.evaluation import Fold, LabelledRows, Likelihoods, Pace, Predictions
 from beliefd.learning.folds import Dealt, deal
 from beliefd.learning.scores import Weights
+from beliefd.learning.structure.networks import learn_fold, options_of
 from beliefd.learning.training import chosen_by_rows, recounted
 from beliefd.learning.updating import fitted_to, numeric_columns, stored_table
 from beliefd.model.classifier import Classifier
@@ -27,7 +28,7 @@ from beliefd.model.names import quoted
 from beliefd.model.network import Network
 from beliefd.model.variable import Variable
 
-# Of the time limit, for all the folds' runs of EM together.
+# Of the time limit, for all the folds' searches and runs of EM together.
 SHARE_FOR_FITTING = 0.6
 
 
@@ -52,7 +53,7 @@ def classifier_learner(model: Classifier, stored: DataSet, budget: Budget) -> Le
 
 
 def network_learner(
-    network: Network, record: FitRecord, stored: DataSet, folds: int, budget: Budget
+    network: Network, record: FitRecord, stored: DataSet, target: Variable | None, folds: int, budget: Budget
 ) -> Learner:
     rows, seconds = (
         without_weightless(stored_table(stored)),
@@ -60,13 +61,18 @@ def network_learner(
     )
     read = {name: column for name, column in rows.columns.items() if name in network.index.exact}
     warnings = set()
-    if record.structure is not None:
+    searches = record.structure is not None and not options_of(record).edited
+    if record.structure is not None and not searches:
         warnings.add(
-            "The arcs and bins were chosen on all of the rows, so these scores are a little too good."
+            "The edited network's arcs and bins were chosen on all rows, so these scores are too good."
         )
 
     def learn(some: Table) -> Network:
-        fitted = fitted_to(record, some, seconds, budget)
+        if searches:
+            learned = learn_fold(record, some, target.name if target else None, seconds, budget)
+            if learned.structure.is_cut_short:
+                warnings.add("In some folds, the search was stopped at its share of the time. Ask for fewer.")
+        fitted = learned.fitted if searches else fitted_to(record, some, seconds, budget)
         if not fitted.report["converged"]:
             warnings.add("In some folds, EM reached its limit of iterations or its share of the time.")
         return fitted.network

@@ -285,9 +285,9 @@ def _cross_validated(
         raise InvalidRequest(
             "'folds' scores the model as it is. Retrain it to change its target, columns or weights."
         )
-    with _learner(version, model, folds) as learner:
+    with _learner(version, model, target, folds) as learner:
         if other is not None:
-            with _learner(other.version, other.compiled.model, folds) as rival:
+            with _learner(other.version, other.compiled.model, target, folds) as rival:
                 name = str(other.version)
                 return other.stamped(comparison.on_folds(learner, rival, name, target, folds, seed, budget))
         if target is None:
@@ -296,12 +296,16 @@ def _cross_validated(
 
 
 @contextmanager
-def _learner(version: Version, model: Model, folds: int) -> Iterator[cross_validation.Learner]:
+def _learner(
+    version: Version, model: Model, target: Variable | None, folds: int
+) -> Iterator[cross_validation.Learner]:
     lacks, budget = "stored rows to fold; send labelled rows instead", services().budget
     if isinstance(model, Network):
         record = network_rows.record_of(version, "rows to fold")
         with _queued_for_rows(record):
-            yield cross_validation.network_learner(model, record, stored_rows(version, record), folds, budget)
+            yield cross_validation.network_learner(
+                model, record, stored_rows(version, record), target, folds, budget
+            )
     else:
         classifier = _as_classifier(version, model, lacks)
         with _queued_for_rows(classifier):

@@ -8,7 +8,7 @@ import numpy as np
 
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.states import assign_states
-from beliefd.data.structure_options import Bins, StructureOptions
+from beliefd.data.structure_options import StructureOptions
 from beliefd.data.table import Table
 from beliefd.data.threads import map_on_threads
 from beliefd.data.weights import are_counts, repeated_rows
@@ -78,7 +78,7 @@ class ColumnReader:
             self.warnings.append(f"No row has a value for {listed(empty)}, so the network goes without.")
         columns = labelled | cut_into_bins(measured, table.weights, self._options)
         for name in measured:
-            asked, bounds = _bins_for(name, self._options), columns[name].variable.intervals or ()
+            asked, bounds = self._options.bins_of(name), columns[name].variable.intervals or ()
             if not isinstance(asked, int | None) and 1 < len(asked) < len(bounds):
                 self.warnings.append(f"{quoted(name)} has numbers past its bounds, so open bins were added.")
         return [columns[name] for name in names if name in columns]
@@ -134,14 +134,10 @@ def cut_into_bins(
         numbers = columns[name]
         is_given = ~np.isnan(numbers)
         rows = is_given.sum() if weights is None else weights @ is_given
-        variable = binned(name, numbers[cases], _bins_for(name, options) or usual_bin_count(rows))
+        variable = binned(name, numbers[cases], options.bins_of(name) or usual_bin_count(rows))
         return Coded(variable, bin_codes(variable, numbers).astype(np.int16))
 
     return dict(zip(columns, map_on_threads(cut, columns, sum(map(len, columns.values()))), strict=True))
-
-
-def _bins_for(name: str, options: StructureOptions) -> Bins | None:
-    return options.bins if isinstance(options.bins, int) else options.bins.get(name)
 
 
 def _in_order(states: tuple[str, ...]) -> tuple[str, ...]:

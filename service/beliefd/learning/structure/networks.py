@@ -41,6 +41,7 @@ class Learned(NamedTuple):
     origin: Network
     fitted: Fitted
     structure: Structure
+    is_cut_short: bool
 
 
 def learn_network(
@@ -63,7 +64,8 @@ def learn_network(
         if not (columns := reader.read(names)):
             raise InvalidModel("Every cell is empty, so there is nothing to learn from.")
         columns = [_labelled_as_before(each, blank.origin) for each in columns]
-        origin, fitted, structure = _learned(columns, counting, options, blank, budget, deadline)
+        learned = _learned(columns, counting, options, blank, deadline.seconds_left, budget)
+    origin, fitted, structure, is_cut_short = learned
     measured = [each.name for each in origin.variables if each.declares_numbers]
     plain = {name: plainly(table.columns[name], table.numbers(name)[0]) for name in measured}
     record = replace(
@@ -76,11 +78,7 @@ def learn_network(
     )
     warnings = first_warnings([*table.warnings, *about_light_weights(table), *reader.warnings])
     warnings += _about_limits(structure, budget)
-    max_iterations = FitSettings(**blank.settings).max_iterations
-    is_em_late = not fitted.report["converged"] and fitted.report["iterations"] < max_iterations
-    report = _report(origin, structure, options) | {
-        "stopped_at_time_limit": structure.is_cut_short or is_em_late
-    }
+    report = _report(origin, structure, options) | {"stopped_at_time_limit": is_cut_short}
     fitted = replace(fitted, report=fitted.report | report)
     return to_store(record, fitted, [replace(table, columns={**table.columns, **plain})], True, warnings)
 
@@ -89,26 +87,15 @@ def learn_again(
     record: FitRecord, stored: DataSet, given: Mapping[str, Any], drop: Sequence[Pattern], budget: Budget
 ) -> Updated:
     """From the stored rows, less those that match, with the `given` options in place of the record's."""
-    deadline = Deadline(budget.limits)
-    options = StructureOptions(**{**(record.structure or {}), "case": record.case}).updated(
-        given, record.columns
-    )
+    deadline, before = Deadline(budget.limits), options_of(record)
+    options, weight = before.updated(given, record.columns), given.get("weight", record.weight)
+    if record.weight not in (None, weight, *declared_types(options)):
+        options = options.updated({"ignore": [record.weight]}, record.columns)  # it was never a variable
     rows, warnings = without_rows(record, stored_table(stored), drop)
-    if record.structure and record.structure["edited"]:
-        warnings.append(
-            "The network was learned afresh, without the edits to its variables, arcs and tables."
-        )
-    if record.weight not in (None, weight := given.get("weight", record.weight)):
-        # A column that held the weights is not learned from unless it is asked for.
-        options = (
-            options
-            if record.weight in declared_types(options)
-            else options.updated({"ignore": [record.weight]}, record.columns)
-        )
-    labels = {key: given[key] for key in ("title", "description") if key in given}
-    blank = FitRecord(
-        replace(record.origin, **labels), record.settings, weight=weight, ignored=record.ignored
-    )
+    if before.edited:
+        warnings.append("The network was learned afresh, without the edits to its variables and tables.")
+    origin = replace(record.origin, **{key: given[key] for key in ("title", "description") if key in given})
+    blank = FitRecord(origin, record.settings, weight=weight)
     learned = learn_network(rows, options, blank, budget, Doubts(), deadline)
     learned = learned._replace(warnings=warnings + learned.warnings)
     if drop or learned.record is None:
@@ -117,33 +104,28 @@ def learn_again(
     return learned._replace(chunks=(), replaces_chunks=False, record=kept)
 
 
-def learn_fold(record: FitRecord, rows: Table, target: str | None, budget: Budget) -> Network:
+def learn_fold(record: FitRecord, rows: Table, target: str | None, seconds: float, budget: Budget) -> Learned:
     """Bins, arcs and tables from just these of the stored rows.
 
     The variables and their states stay, so that any other row can be scored, and so do the target's bins.
     """
-    options, deadline = StructureOptions(**record.structure or {}), Deadline(budget.limits)
-    variables = record.origin.variables
-    # Bounds that were given are the same for any rows.
-    bounded = (
-        ()
-        if isinstance(options.bins, int)
-        else [name for name, own in options.bins.items() if not isinstance(own, int)]
-    )
+    options, variables, until = options_of(record), record.origin.variables, clock() + seconds
+    measured = [each.name for each in variables if each.intervals and each.name != target]
+    read = {name: rows.numbers(name) for name in measured if isinstance(options.bins_of(name), int | None)}
+    # Appended rows may name a bin in place of a number. Such a column cannot be cut again.
+    numbers = {name: own for name, (own, words) in read.items() if not len(words)}
     with budget.heavy(_bytes_to_learn(rows.height, len(variables))):
-        measured = (each.name for each in variables if each.intervals and each.name not in (target, *bounded))
-        read = {name: rows.numbers(name) for name in measured}
-        # Appended rows may name a bin in place of a number. Such a column cannot be cut again.
-        columns = cut_into_bins(
-            {name: own for name, (own, words) in read.items() if not len(words)}, rows.weights, options
-        )
-        for variable in variables:
-            if variable.name not in columns:
-                columns[variable.name] = Coded(
-                    variable, read_states(rows, variable.name, Labels(variable), deadline)[0]
-                )
-        in_order = [columns[variable.name] for variable in variables]
-        return _learned(in_order, rows, options, record, budget, deadline).fitted.network
+        binned, deadline = cut_into_bins(numbers, rows.weights, options), Deadline(budget.limits)
+        columns = [
+            binned.get(each.name) or Coded(each, read_states(rows, each.name, Labels(each), deadline)[0])
+            for each in variables
+        ]
+        return _learned(columns, rows, options, record, until - clock(), budget)
+
+
+def options_of(record: FitRecord) -> StructureOptions:
+    assert record.structure is not None
+    return replace(StructureOptions(**record.structure), case=record.case)
 
 
 def _columns_to_learn(
@@ -185,20 +167,15 @@ def _learned(
     rows: Table,
     options: StructureOptions,
     record: FitRecord,
+    seconds: float,
     budget: Budget,
-    deadline: Deadline,
 ) -> Learned:
-    variables = [column.variable for column in columns]
-    codes, sizes = (
-        np.array([column.codes for column in columns], np.int16),
-        [len(each.states) for each in variables],
-    )
+    started, variables = clock(), [column.variable for column in columns]
+    codes = np.array([column.codes for column in columns], np.int16)
+    sizes = [len(variable.states) for variable in variables]
     weights = None if rows.weights is None or (rows.weights == 1).all() else rows.weights.astype(np.float64)
-    constraints = constraints_of(options, variables)
-    started, seconds = clock(), deadline.seconds_left
-    structure = learn_structure(
-        codes, sizes, weights, constraints, options, budget.limits, started + STRUCTURE_SHARE * seconds
-    )
+    constraints, until = constraints_of(options, variables), started + STRUCTURE_SHARE * seconds
+    structure = learn_structure(codes, sizes, weights, constraints, options, budget.limits, until)
     nodes = (
         Node(variable, tuple(variables[parent].name for parent in parents))
         for variable, parents in zip(variables, structure.graph, strict=True)
@@ -206,14 +183,10 @@ def _learned(
     origin = Network(tuple(nodes), record.origin.title, record.origin.description)
     shown = np.flatnonzero(codes.max(axis=1) >= 0)
     observations = observations_of(origin, shown.tolist(), codes[shown].astype(np.int32).T, rows)
-    fitted = fit(
-        origin,
-        observations,
-        FitSettings(**record.settings),
-        budget,
-        stop_at=started + LEARNING_SHARE * seconds,
-    )
-    return Learned(origin, fitted, structure)
+    settings = FitSettings(**record.settings, seconds=started + LEARNING_SHARE * seconds - clock())
+    fitted = fit(origin, observations, settings, budget)
+    is_em_late = not fitted.report["converged"] and fitted.report["iterations"] < settings.max_iterations
+    return Learned(origin, fitted, structure, structure.is_cut_short or is_em_late)
 
 
 def _report(origin: Network, structure: Structure, options: StructureOptions) -> dict[str, Any]:
