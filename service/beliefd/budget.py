@@ -91,7 +91,7 @@ class BytesPer:
     # A number in the tables that `structure=auto` tunes, with its shift and the optimiser's past steps.
     TUNED_CELL = 400
     # In the search for arcs: a cell of the rows, with its draws if it is empty, and a pair of columns.
-    SEARCHED_CELL, SEARCHED_PAIR = 24, 50
+    SEARCHED_CELL, SEARCHED_PAIR = 16, 50
     # A row's share of one fold, while it is dealt and scored.
     DEALT_ROW = 200
 

@@ -211,7 +211,9 @@ def test_rows_with_gaps_are_all_used(learner):
     frame = with_gaps(noisy_or(SPRINKLER, 2000), dict.fromkeys(SPRINKLER, 0.3))
     assert frame.drop_nulls().height < 100
     answer = learner.learn(frame)
-    assert {"".join(sorted(arc["from"] + arc["to"])) for arc in answer["arcs"] if arc["strength"] > 5} == LINKS
+    assert {
+        "".join(sorted(arc["from"] + arc["to"])) for arc in answer["arcs"] if arc["strength"] > 5
+    } == LINKS
     assert answer["rows"] == 2000
     found = learner.post("posterior", {"evidence": {"d": True}})["posteriors"]["e"]["true"]
     assert found == pytest.approx(0.9, abs=0.03)
@@ -270,6 +272,16 @@ def test_a_dense_network_is_thinned_until_its_queries_fit(make_client):
     require = [[parent, child] for child, own in grid.items() for parent in own]
     problem = learner.call("POST", "/retrain", {"require": require}, [422])
     assert "required arcs" in problem["detail"]
+
+
+def test_tables_count_drawn_values_if_em_has_no_time(make_client):
+    frame = with_gaps(
+        noisy_or({"a": "", "b": "a"} | {f"v{at}": "" for at in range(40)}, 2000), {"a": 0.2, "v1": 0.2}
+    )
+    learner = Learner(make_client(query_seconds=1e-5))
+    answer = learner.learn(frame)
+    assert answer["stopped_at_time_limit"] and "no time for EM" in answer["warnings"][1]
+    assert learner.call("GET", "/export")["variables"][0]["table"] == pytest.approx([0.6, 0.4], abs=0.04)
 
 
 @pytest.mark.parametrize("columns", [6, 200])

@@ -30,6 +30,8 @@ class Structure:
     # How many arcs of the best graph were given up for the sake of queries.
     thinned_arcs: int
     is_cut_short: bool
+    # The rows as they were last scored, with a value in every cell.
+    families: Families
 
 
 def learn_structure(
@@ -44,8 +46,7 @@ def learn_structure(
     """`codes` is variables × rows, with -1 for an empty cell."""
     search_deadline = clock() + SEARCH_SHARE * (deadline - clock())
     rounds = ROUNDS if codes.min() < 0 else 0
-    if rounds:
-        codes, weights = spread_out(codes, weights)
+    codes, weights = spread_out(codes, weights)
     families, effort = Families(codes, sizes, weights, options.score), 1 / (1 + rounds)
     graph, is_cut_short = best_graph(families, constraints, options.seed, search_deadline, effort)
     imputer = Imputer(codes, sizes, weights, options.seed) if rounds else None
@@ -65,7 +66,7 @@ def learn_structure(
         graph, strengths = _pruned(graph, constraints, families, codes)
         is_cut_short |= is_late
     score = families.score_without_arcs() + _gain(families, graph)
-    return Structure(graph, strengths, score, arc_count - len(strengths), is_cut_short)
+    return Structure(graph, strengths, score, arc_count - len(strengths), is_cut_short, families)
 
 
 def _gain(families: Families, graph: Graph) -> float:

@@ -24,12 +24,15 @@ MAX_COPIED_CELLS = 10_000_000
 
 
 def spread_out(codes: np.ndarray, weights: Floats | None) -> tuple[np.ndarray, Floats | None]:
-    """With each row copied until it weighs about 1, since one draw for many cases would pass for evidence."""
+    """With rows copied until they weigh about 1, as far as memory allows.
+
+    Counts then give just what the rows repeated would, and no one draw for many cases passes for evidence.
+    """
     if weights is None:
         return codes, None
     unit = max(1.0, weights.sum() * len(codes) / MAX_COPIED_CELLS)
-    has_gaps = codes.min(axis=0) < 0
-    copies = np.where(has_gaps | (unit == 1), np.ceil(weights / unit), 1).astype(np.int64)
+    is_copied = (codes.min(axis=0) < 0) | (unit == 1 and not (weights % 1).any())
+    copies = np.where(is_copied, np.ceil(weights / unit), 1).astype(np.int64)
     shares = (weights / copies).repeat(copies)
     return codes.repeat(copies, axis=1), None if (shares == 1).all() else shares
 

@@ -7,22 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from beliefd.budget import Budget, BytesPer, Deadline
+from beliefd.caller import check_caller
 from beliefd.data.dataset import DataSet
 from beliefd.data.doubts import Doubts
 from beliefd.data.fit_record import FitRecord
 from beliefd.data.structure_options import StructureOptions
 from beliefd.data.table import Table
 from beliefd.data.weights import about_light_weights, check_some_weight, weighted, without_weightless
-from beliefd.errors import InvalidModel, InvalidRequest, TooLarge
+from beliefd.errors import InvalidModel, InvalidRequest, OutOfTime, TooLarge
 from beliefd.jit import clock
 from beliefd.learning.batch import first_warnings
 from beliefd.learning.fitting import FitSettings, Fitted, fit
-from beliefd.learning.observations import observations_of
+from beliefd.learning.observations import Observations, observations_of
 from beliefd.learning.plain_numbers import plainly, with_plain_numbers
 from beliefd.learning.retraining import Pattern
 from beliefd.learning.structure.arcs import Structure, compelled_arcs, learn_structure
 from beliefd.learning.structure.columns import Coded, ColumnReader, cut_into_bins, declared_types
 from beliefd.learning.structure.constraints import constraints_of
+from beliefd.learning.structure.families import Families
 from beliefd.learning.updating import Updated, stored_table, to_store, without_rows
 from beliefd.model.domains import Labels
 from beliefd.model.names import quoted
@@ -184,9 +186,26 @@ def _learned(
     shown = np.flatnonzero(codes.max(axis=1) >= 0)
     observations = observations_of(origin, shown.tolist(), codes[shown].astype(np.int32).T, rows)
     settings = FitSettings(**record.settings, seconds=started + LEARNING_SHARE * seconds - clock())
-    fitted = fit(origin, observations, settings, budget)
+    try:
+        fitted = fit(origin, observations, settings, budget)
+    except OutOfTime:
+        check_caller()
+        return Learned(
+            origin, _fitted_to_draws(origin, structure.families, settings, budget), structure, True
+        )
     is_em_late = not fitted.report["converged"] and fitted.report["iterations"] < settings.max_iterations
     return Learned(origin, fitted, structure, structure.is_cut_short or is_em_late)
+
+
+def _fitted_to_draws(origin: Network, families: Families, settings: FitSettings, budget: Budget) -> Fitted:
+    """For when even one step of EM is past the time limit."""
+    states = families.codes.astype(np.int32).T
+    copies = np.ones(len(states)) if families.weights is None else families.weights
+    drawn = Observations(list(range(len(origin.nodes))), states, copies, np.arange(1, len(states) + 1), "row")
+    fitted = fit(origin, drawn, settings, budget)
+    note = "There was no time for EM, so the tables count one random draw for each empty cell."
+    report = fitted.report | {"method": "em", "converged": False}
+    return Fitted(fitted.network, report, [note, *fitted.warnings])
 
 
 def _report(origin: Network, structure: Structure, options: StructureOptions) -> dict[str, Any]:

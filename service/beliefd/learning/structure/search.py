@@ -4,6 +4,7 @@ How long it searches is counted in moves and in work, never in seconds, so that 
 """
 
 from itertools import combinations
+from operator import itemgetter
 
 import numpy as np
 
@@ -32,6 +33,7 @@ FIRST_CANDIDATES, MORE_CANDIDATES = 8, 3
 NEAR_MISS = 2.0
 # In words of a popcount: a few seconds.
 MAX_WORK = 2e10
+MAX_STARTS, MIN_ROWS_TO_RESTART, RESTART_WORK_PER_CELL = 4, 20_000, 600
 CACHED_FAMILIES_PER_VARIABLE = 400
 
 
@@ -93,23 +95,17 @@ class _LocalSearch:
 
     def __init__(self, families: Families, constraints: Constraints, seed: int) -> None:
         self._families, self._allowed = families, constraints.optional
-        count, required = len(families.sizes), constraints.required
+        count, self._required = len(families.sizes), constraints.required
+        self._required_gains = families.gains(range(count), self._required) if any(self._required) else 0.0
         self._is_candidate = np.zeros((count, count), np.bool_)
         self._tried: set[tuple[int, frozenset[int]]] = {(child, frozenset()) for child in range(count)}
-        state, nodes = np.zeros(1, CLIMBING), np.zeros(count, NODE)
+        state = np.zeros(1, CLIMBING)
         state["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
         state["max_parents"] = constraints.max_parents
-        nodes["parents"] = nodes["required"] = [len(own) for own in required]
-        children = np.empty((count, count), np.int16)
-        if any(required):
-            nodes["gain"] = families.gains(range(count), required)
-            for child, parents in enumerate(required):
-                children[parents, nodes["children"][parents]] = child
-                nodes["children"][parents] += 1
         self._climber = Climber(
-            nodes,
-            padded(required),
-            children,
+            np.zeros(count, NODE),
+            padded(self._required),
+            np.empty((count, count), np.int16),
             np.empty((count, count), np.int16),
             np.empty(MAX_REGION, MEMBER),
             np.empty((MAX_REGION, MAX_PARENTS), np.int64),
@@ -129,13 +125,31 @@ class _LocalSearch:
         self._admit(np.arange(count), np.maximum(pairs, pairs.T), FIRST_CANDIDATES)
         was_late, max_work = families.is_late, max_work + int(families.state["work"])
         families.stop_at(deadline)
+        found = [self._climbed(max_work)]
+        # Many rows make deep local optima. They also take so long to read that more starts add little.
+        spare_work = min(max_work, RESTART_WORK_PER_CELL * families.codes.size)
+        while families.total >= MIN_ROWS_TO_RESTART and len(found) < MAX_STARTS:
+            if families.is_late or families.state["work"] > spare_work:
+                break
+            found.append(self._climbed(max_work))
+        return max(found, key=itemgetter(0))[1], was_late or families.is_late
+
+    def _climbed(self, max_work: int) -> tuple[float, Graph]:
+        """From just the required arcs, but with the candidates and scores of any earlier start."""
+        families, climber, nodes = self._families, self._climber, self._climber.nodes
+        nodes["parents"] = nodes["required"] = [len(own) for own in self._required]
+        nodes["gain"], nodes["children"] = self._required_gains, 0
+        for child in np.flatnonzero(nodes["required"]):
+            parents = self._required[child]
+            climber.children[parents, nodes["children"][parents]] = child
+            nodes["children"][parents] += 1
         for turn, moves in enumerate(MOVES):
             if families.is_late or (turn and families.state["work"] > max_work):
                 break
             if turn:
                 self._widen()
-            climb(families.scorer, self._climber, moves * max(count, MIN_MOVING_VARIABLES), max_work)
-        return self._graph(), was_late or families.is_late
+            climb(families.scorer, climber, moves * max(len(nodes), MIN_MOVING_VARIABLES), max_work)
+        return nodes["gain"].sum(), self._graph()
 
     def _graph(self) -> Graph:
         counts = self._climber.nodes["parents"].tolist()
