@@ -944,7 +944,8 @@ paths:
       summary: Store a document or a file as the next version
       description: |-
         Here `ref` is a plain name. The body is raw or one multipart file, gzipped or not. The answer is 201,
-        or 200 with no new version when the latest already has this content.
+        or 200 with no new version when the latest already has this content. A table trains a classifier for its
+        `target`, or with `kind=network` becomes a network over its columns.
       tags:
       - models
       operationId: put_model
@@ -957,6 +958,7 @@ paths:
               - $ref: '#/components/schemas/NetworkDocument'
               - $ref: '#/components/schemas/JointDocument'
               - $ref: '#/components/schemas/ClassifierDocument'
+              - $ref: '#/components/schemas/LearnedNetworkDocument'
             example:
               kind: network
               variables:
@@ -1021,6 +1023,56 @@ paths:
           enum:
           - point
           - comma
+        required: false
+      - in: query
+        name: score
+        description: What the search for a network's arcs raises. `bic` by default.
+        schema:
+          type: string
+          enum:
+          - bic
+          - bdeu
+        required: false
+      - in: query
+        name: max_parents
+        description: The most parents that a learned network's variable may have.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483648
+        required: false
+      - in: query
+        name: seed
+        description: For the search's random moves. 0 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+        required: false
+      - in: query
+        name: require
+        description: Arcs that a learned network must have, each as `[from, to]`. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: forbid
+        description: Arcs that it must not have. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tiers
+        description: Lists of columns, earliest first. No arc goes from a later tier to an earlier one. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: bins
+        description: By column, how many bins its numbers get, or their bounds. Or one count for all columns. As
+          JSON.
+        schema:
+          type: string
         required: false
       - in: query
         name: title
@@ -1149,7 +1201,7 @@ paths:
         required: false
       - in: query
         name: kind
-        description: '`joint` reads a table as a joint table, where `target` trains a classifier.'
+        description: 'What a table becomes: `network` learns one, and `joint` is a joint table.'
         schema:
           type: string
           enum:
@@ -1199,13 +1251,13 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         '201':
           description: Created
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/SavedModel'
+                $ref: '#/components/schemas/FitAnswer'
         default:
           $ref: '#/components/responses/Refused'
     patch:
@@ -1403,6 +1455,7 @@ paths:
                 - $ref: '#/components/schemas/NetworkDocument'
                 - $ref: '#/components/schemas/JointDocument'
                 - $ref: '#/components/schemas/ClassifierDocument'
+                - $ref: '#/components/schemas/LearnedNetworkDocument'
             text/plain:
               schema:
                 type: string
@@ -3215,7 +3268,8 @@ paths:
       summary: Train on the stored rows again, as a new version
       description: |-
         A setting that is not given stays as it was. Rows that match `drop` are left out of the new version.
-        A fitted network takes the settings of `fit`, and keeps its arcs.
+        A fitted network takes the settings of `fit`, and keeps its arcs. One that was learned from a table is
+        learned again.
       tags:
       - training
       operationId: retrain
@@ -3227,6 +3281,7 @@ paths:
               anyOf:
               - $ref: '#/components/schemas/Retrain'
               - $ref: '#/components/schemas/Refit'
+              - $ref: '#/components/schemas/Relearn'
             example:
               m: 2
       parameters:
@@ -3241,6 +3296,56 @@ paths:
       - in: query
         name: encoding
         description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: score
+        description: What the search for a network's arcs raises. `bic` by default.
+        schema:
+          type: string
+          enum:
+          - bic
+          - bdeu
+        required: false
+      - in: query
+        name: max_parents
+        description: The most parents that a learned network's variable may have.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483648
+        required: false
+      - in: query
+        name: seed
+        description: For the search's random moves. 0 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+        required: false
+      - in: query
+        name: require
+        description: Arcs that a learned network must have, each as `[from, to]`. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: forbid
+        description: Arcs that it must not have. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: tiers
+        description: Lists of columns, earliest first. No arc goes from a later tier to an earlier one. As JSON.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: bins
+        description: By column, how many bins its numbers get, or their bounds. Or one count for all columns. As
+          JSON.
         schema:
           type: string
         required: false
@@ -4107,6 +4212,40 @@ components:
       - rows
       - tables
       additionalProperties: false
+    LearnedArc:
+      type: object
+      properties:
+        from:
+          type: string
+        to:
+          type: string
+        strength:
+          type: number
+          description: What the score would lose without it.
+        direction_settled:
+          type: boolean
+          description: Whether it points this way in every graph with the same independences.
+      required:
+      - direction_settled
+      - from
+      - strength
+      - to
+      additionalProperties: false
+    StructureScore:
+      type: object
+      properties:
+        name:
+          type: string
+          enum:
+          - bic
+          - bdeu
+        value:
+          type: number
+          description: A natural log. Higher is better.
+      required:
+      - name
+      - value
+      additionalProperties: false
     FitAnswer:
       type: object
       properties:
@@ -4202,6 +4341,19 @@ components:
           description: The log-likelihood plus the prior's term, after each iteration.
           items:
             type: number
+        arcs:
+          type: array
+          description: Of a search, the strongest first.
+          items:
+            $ref: '#/components/schemas/LearnedArc'
+        score:
+          $ref: '#/components/schemas/StructureScore'
+        arcs_thinned:
+          type: integer
+          description: How many were left out to keep queries within the limits.
+        stopped_at_time_limit:
+          type: boolean
+          description: If so, the same rows may give another network.
       required:
       - aliases
       - created_at
@@ -5337,84 +5489,132 @@ components:
       - kind
       - rows
       additionalProperties: false
-    SavedModel:
+    LearnedNetworkDocument:
       type: object
       properties:
-        name:
-          type: string
-        version:
-          type: integer
-        digest:
-          type: string
-          description: SHA-256 of what the version means.
+        title:
+          type:
+          - string
+          - 'null'
+        description:
+          type:
+          - string
+          - 'null'
+        score:
+          type:
+          - string
+          - 'null'
+          enum:
+          - bic
+          - bdeu
+          - null
+          description: What the search for a network's arcs raises. `bic` by default.
+        max_parents:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2147483648
+          description: The most parents that a learned network's variable may have.
+        seed:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 9223372036854775807
+          description: For the search's random moves. 0 by default.
+        require:
+          type:
+          - array
+          - 'null'
+          description: Arcs that a learned network must have, each as `[from, to]`.
+          items:
+            type: array
+            items:
+              type: string
+        forbid:
+          type:
+          - array
+          - 'null'
+          description: Arcs that it must not have.
+          items:
+            type: array
+            items:
+              type: string
+        tiers:
+          type:
+          - array
+          - 'null'
+          description: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
+          items:
+            type: array
+            items:
+              type: string
+        bins:
+          description: By column, how many bins its numbers get, or their bounds. Or one count for all columns.
+          type:
+          - object
+          - integer
+          - 'null'
+        numeric:
+          type:
+          - array
+          - 'null'
+          description: Columns to cut into bins.
+          items:
+            type: string
+        categorical:
+          type:
+          - array
+          - 'null'
+          description: Columns to learn as states.
+          items:
+            type: string
+        ignore:
+          type:
+          - array
+          - 'null'
+          description: Columns to store without learning from them.
+          items:
+            type: string
+        case:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+          description: Whether values that differ only in letter case are one state.
+        weight:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many rows each one stands for, whole or not.
         kind:
           type: string
           enum:
           - network
-          - joint
-          - naive_bayes
-        created_at:
-          type: string
-          format: date-time
-        aliases:
-          type: array
-          items:
-            type: string
-        title:
-          type: string
-        description:
-          type: string
-        structure_only:
-          type: boolean
-          description: Whether a network is yet to be fitted.
-        slices:
-          type: integer
-          description: Only a temporal network has these.
-        target:
-          type: string
-          description: What a classifier predicts.
-        structure:
-          type: string
-          description: 'A classifier''s: naive, tan or auto.'
-        weight:
-          type: string
-          description: The column of the stored rows' weights.
-        fit:
-          description: For a network that keeps its rows.
-          $ref: '#/components/schemas/FitSummary'
-        class_prior:
-          description: If one was set.
+        columns:
           type:
-          - object
-          - string
-        parameters:
-          type: integer
-          description: How many numbers are free.
-        log10_joint_size:
-          type: number
-        variables:
-          type: array
-          items:
-            $ref: '#/components/schemas/VariableSummary'
-        utilities:
-          type: array
-          items:
-            $ref: '#/components/schemas/UtilitySummary'
-        warnings:
-          type: array
+          - array
+          - 'null'
+          description: Every column, in order. By default, the order of the rows' keys.
           items:
             type: string
+        rows:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type:
+              - string
+              - number
+              - boolean
+              - 'null'
       required:
-      - aliases
-      - created_at
-      - digest
       - kind
-      - log10_joint_size
-      - name
-      - parameters
-      - variables
-      - version
-      - warnings
+      - rows
       additionalProperties: false
     NodeEdit:
       type: object
@@ -8323,6 +8523,143 @@ components:
           description: Variables whose edited rows are to be learned again.
           items:
             type: string
+      additionalProperties: false
+    Relearn:
+      type: object
+      properties:
+        drop:
+          description: Leave out the rows that have these values by column, where a list is any of them and null
+            is a missing value. A list of such objects leaves out the rows that match any.
+          type:
+          - object
+          - array
+          - 'null'
+          items: {}
+        prior:
+          type: string
+          enum:
+          - uniform
+          - current
+          description: 'The prior''s centre in rows that the data shows: `uniform` (default) or `current`.'
+        strength:
+          type: number
+          minimum: 0.0
+          maximum: 1000000000000000.0
+          description: 'The prior''s equivalent sample size: 1 by default, 0 for none.'
+        seed:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 9223372036854775807
+          description: For the search's random moves. 0 by default.
+        starts:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          description: Runs of EM, where it starts at random. 5 by default.
+        max_iterations:
+          type: integer
+          minimum: 1
+          maximum: 100000
+          description: For each run of EM. 500 by default.
+        tolerance:
+          type: number
+          minimum: 0.0
+          maximum: 1000000.0
+          description: EM stops below this gain for each row. 1e-6 by default.
+        title:
+          type:
+          - string
+          - 'null'
+        description:
+          type:
+          - string
+          - 'null'
+        score:
+          type:
+          - string
+          - 'null'
+          enum:
+          - bic
+          - bdeu
+          - null
+          description: What the search for a network's arcs raises. `bic` by default.
+        max_parents:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2147483648
+          description: The most parents that a learned network's variable may have.
+        require:
+          type:
+          - array
+          - 'null'
+          description: Arcs that a learned network must have, each as `[from, to]`.
+          items:
+            type: array
+            items:
+              type: string
+        forbid:
+          type:
+          - array
+          - 'null'
+          description: Arcs that it must not have.
+          items:
+            type: array
+            items:
+              type: string
+        tiers:
+          type:
+          - array
+          - 'null'
+          description: Lists of columns, earliest first. No arc goes from a later tier to an earlier one.
+          items:
+            type: array
+            items:
+              type: string
+        bins:
+          description: By column, how many bins its numbers get, or their bounds. Or one count for all columns.
+          type:
+          - object
+          - integer
+          - 'null'
+        numeric:
+          type:
+          - array
+          - 'null'
+          description: Columns to cut into bins.
+          items:
+            type: string
+        categorical:
+          type:
+          - array
+          - 'null'
+          description: Columns to learn as states.
+          items:
+            type: string
+        ignore:
+          type:
+          - array
+          - 'null'
+          description: Columns to store without learning from them.
+          items:
+            type: string
+        case:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+          description: Whether values that differ only in letter case are one state.
+        weight:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many rows each one stands for, whole or not.
       additionalProperties: false
     Evaluate:
       type: object

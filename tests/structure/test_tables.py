@@ -72,6 +72,7 @@ def test_a_common_value_gives_no_more_bins_than_were_asked_for(learner, count):
     assert len(states) == count
 
 
+@pytest.mark.slow
 def test_every_kind_of_table_gives_the_same_network(learner):
     frame = patients(200).with_columns(pl.when(pl.col("age") != 30).then("pressure").alias("pressure"))
     digest = learner.learn(frame)["digest"]
@@ -233,5 +234,6 @@ def test_folds_give_no_credit_for_arcs_that_chance_suggested(learner):
     frame = pl.DataFrame(noise, orient="row").rename({"column_0": "y", "column_1": "x"})
     others = frame.columns[1:]
     learner.learn(frame, tiers=[others, ["y"]], max_parents=3)
-    assert learner.post("evaluate", frame, target="y")["accuracy"] > 0.75
-    assert learner.post("evaluate", {"folds": 3, "target": "y"})["accuracy"] < 0.65
+    seen, unseen = (learner.post("evaluate", body, target="y") for body in (frame, {"folds": 3}))
+    assert seen["log_loss"] < seen["baseline"]["log_loss"] - 0.05
+    assert unseen["log_loss"] > unseen["baseline"]["log_loss"]

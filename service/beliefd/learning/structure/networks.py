@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from beliefd.budget import Budget, BytesPer, Deadline
-from beliefd.caller import check_caller
 from beliefd.data.dataset import DataSet
 from beliefd.data.doubts import Doubts
 from beliefd.data.fit_record import FitRecord
@@ -189,7 +188,6 @@ def _learned(
     try:
         fitted = fit(origin, observations, settings, budget)
     except OutOfTime:
-        check_caller()
         return Learned(
             origin, _fitted_to_draws(origin, structure.families, settings, budget), structure, True
         )

@@ -8,6 +8,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from beliefd.caller import check_caller
 from beliefd.jit import clock
 from beliefd.learning.structure.constraints import Constraints, Graph
 from beliefd.learning.structure.families import Families, padded
@@ -146,6 +147,7 @@ class _LocalSearch:
         for turn, moves in enumerate(MOVES):
             if families.is_late or (turn and families.state["work"] > max_work):
                 break
+            check_caller()
             if turn:
                 self._widen()
             climb(families.scorer, climber, moves * max(len(nodes), MIN_MOVING_VARIABLES), max_work)
