@@ -91,6 +91,11 @@ def test_every_kind_of_table_gives_the_same_network(learner):
         assert chance_of_illness(learner, pressure=160.5) > 0.7
 
 
+def test_one_column_is_a_network_too(learner):
+    learner.learn("coin\nheads\ntails\nheads\n")
+    assert learner.post("posterior", {})["posteriors"]["coin"]["heads"] == pytest.approx(2.5 / 4)
+
+
 def test_an_arff_file_keeps_its_declared_states(learner):
     arff = "@relation r\n@attribute x real\n@attribute c {b,a,never}\n@attribute n real\n@data\n"
     answer = learner.learn(arff + "1,a,20\n2,b,20\n?,b,1\n", weight="n")
@@ -152,7 +157,6 @@ def changed(name, row, value, frame=None):
         ({"rows": []}, {}, "no rows"),
         ({"rows": [{"a": None}]}, {}, "Every cell is empty"),
         ({"rows": [{"a": 1}], "tier": []}, {}, "Did you mean 'tiers'"),
-        ("just some\nwords\n", {}, "format=csv"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )

@@ -125,7 +125,6 @@ KINDS = {
 }
 # For a network's document that has rows in place of variables.
 NETWORK_ROWS = Reader(network_table.read_document, LearningOptions, ("encoding", *network_table.PARAMETERS))
-FIRST_LINES_BYTES = 1 << 14
 UPLOAD_FORMATS = tuple(dict.fromkeys(name for formats in KINDS.values() for name in formats.readers))
 # The media type and file extension of each export.
 EXPORTS = {
@@ -203,16 +202,6 @@ def _format_of(data: bytes, given: Given) -> str:
         format_name = "jsonl" if is_row else sniff(data, is_text="encoding" in given)
     if format_name not in (None, *UPLOAD_FORMATS):
         raise unread_format(str(format_name), UPLOAD_FORMATS)
-    # A damaged network file must not pass for a table of one column.
-    if (
-        format_name is None
-        and given.get("kind") == "network"
-        and not could_be_a_table(data[:FIRST_LINES_BYTES])
-    ):
-        raise MalformedBody(
-            f"The body opens like neither a model file nor a table. {formats_read(UPLOAD_FORMATS)} For a "
-            "table of one column, set format=csv."
-        )
     if format_name in (None, *TABLE_FORMATS) and not wants_rows:
         raise _no_purpose(data, format_name)
     return format_name or "csv"
