@@ -27,6 +27,7 @@ TOPICS = (
     "inference_protocol",
     "drawing",
     "store",
+    "diagnosis",
     "growth",
 )
 

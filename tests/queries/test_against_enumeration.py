@@ -4,7 +4,7 @@ import math
 import os
 import random
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, cycle, pairwise
 
 import pytest
 
@@ -172,7 +172,10 @@ def test_classify_ignores_its_targets_own_value(service, trials):
 
 
 @pytest.mark.quick
-def test_most_probable(service, trials):
+def test_most_probable(service, trials, monkeypatch):
+    # Every third is found by branch and bound.
+    seconds = cycle((0, 0, 20))
+    monkeypatch.setattr(ranking, "_seconds_to_search", lambda *_: next(seconds))
     for rng, oracle, situation, worlds in trials("most-probable"):
         for names in (some(rng, oracle.names, 4), oracle.names):
             top = rng.choice((1, 3, 40))

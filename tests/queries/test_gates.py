@@ -2,9 +2,11 @@
 
 import math
 import random
+from itertools import chain, combinations
 
 import pytest
 
+from beliefd.engine import splitting
 from benchmarks.diagnosis_network import DiagnosisNetwork, Gate, diagnosis_network
 from tests.support.subsets import by_subsets
 
@@ -99,6 +101,51 @@ def test_samples_best_assignments_and_decisions(dense):
     assert dense.ask("decide", evidence=evidence, actions=actions)["expected_utility"] == close(
         10 * expected[cause]
     )
+
+
+def test_the_most_probable_causes_of_gates_that_have_dozens(service):
+    network = diagnosis_network(rng := random.Random(2), causes=45, findings=3, links=110)
+    evidence = network.case(rng, 3, negatives=0)
+    odds = {cause: prior / (1 - prior) for cause, prior in network.priors.items()}
+
+    def weight(present):
+        offs = (
+            (1 - leak) * math.prod(1 - strengths.get(cause, 0) for cause in present)
+            for leak, strengths in network.gates.values()
+        )
+        return math.prod(1 - off for off in offs) * math.prod(map(odds.get, present))
+
+    few = chain.from_iterable(combinations(odds, count) for count in range(4))
+    expected = sorted(few, key=weight, reverse=True)[:5]
+    assert max(odds.values()) ** 4 < weight(expected[-1]), "no more causes can do better"
+    found = service.store(network.document()).ask("most-probable", evidence=evidence, top=5)["explanations"]
+    assert [
+        tuple(name for name, state in each["assignment"].items() if state == "true") for each in found
+    ] == expected
+    log_all_absent = sum(math.log1p(-prior) for prior in network.priors.values())
+    log_chance = math.log(weight(expected[0])) + log_all_absent - by_subsets(network, evidence)[0]
+    assert found[0]["log_probability"] == close(log_chance)
+
+
+def test_a_search_among_causes_of_which_none_stands_out_is_given_up(service):
+    causes = {f"d{number}": 0.5 for number in range(60)}
+    service.store(DiagnosisNetwork(causes, {"f": Gate(0.01, dict.fromkeys(causes, 0.01))}).document())
+    assert "would take" in service.refusal("most-probable", "too_complex", evidence={"f": True})["detail"]
+
+
+@pytest.mark.slow
+def test_a_great_many_unobserved_findings_are_answered_a_few_at_a_time(service, monkeypatch):
+    network = diagnosis_network(rng := random.Random(0), causes=300, findings=1100, links=6000)
+    evidence = network.case(rng, 5)
+    found = chances(service.store(network.document()).ask("posterior", evidence=evidence))
+    log_evidence = by_subsets(network, evidence)[0]
+    for name in rng.sample(sorted(network.gates.keys() - evidence), 10):
+        assert found[name] == close(math.exp(by_subsets(network, evidence | {name: True})[0] - log_evidence))
+    # As if the first few had set a pace at which the rest would pass the time limit.
+    monkeypatch.setattr(splitting, "TRIAL_SHARE", 0)
+    monkeypatch.setattr(splitting, "HOPE", 0)
+    problem = service.refusal("posterior", "too_complex", evidence=evidence)
+    assert "Name only the variables that you need" in problem["detail"]
 
 
 @pytest.mark.parametrize("kind", ["noisy_max", "formula", "given"])

@@ -101,7 +101,9 @@ class FactorSolver(Solver):
         return log_joint(self, encode(self.graph, conditions), variables)
 
     def best(self, conditions: Conditions, variables: Sequence[int], count: int) -> list[Explanation]:
-        return ranking.best(self, encode(self.graph, conditions), np.asarray(variables, np.int64), count)
+        return ranking.best(
+            self, encode(self.graph, conditions), conditions, np.asarray(variables, np.int64), count
+        )
 
     def draw(self, conditions: Conditions, count: int, random: np.random.Generator) -> np.ndarray:
         return sampling.draw_exactly(self, encode(self.graph, conditions), count, random)

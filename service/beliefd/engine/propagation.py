@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefd.budget import BytesPer
-from beliefd.engine.encoding import Encoded
+from beliefd.engine.branches import walk_branches
+from beliefd.engine.encoding import NO_VARIABLES, Encoded
 from beliefd.engine.kernels.answers.joint_cells import read_joint
 from beliefd.engine.kernels.cases import LIGHT_SEARCH
 from beliefd.engine.kernels.planning.narrowing import narrow
@@ -44,6 +45,8 @@ RUN_OVERHEAD_FLOPS = 1e5
 NO_SEARCH_CATCHES_UP = 1000
 # Small steps are slow for their products, and a refusal is better at once than at the deadline.
 CONDITIONING_MARGIN = 2
+# A maximum is taken in logarithms, which are this much slower.
+SLOWNESS_OF_LOGS = 6
 
 
 class Finished(NamedTuple):
@@ -95,12 +98,11 @@ class Propagation:
     def _planned(self, case: Encoded, domains: Domains, search: float) -> Plan:
         return make_plan(case.graph, domains, self.targets, self._goal, 1.0, search)
 
-    def _planned_in(self, order: np.ndarray, case: Encoded, domains: Domains) -> Plan:
-        """`order` lists all of the relevant variables."""
+    def _planned_by(self, times: np.ndarray, case: Encoded, domains: Domains) -> Plan:
+        """`times` says when each variable is eliminated."""
+        order = domains.relevant[np.argsort(times[domains.relevant], kind="stable")]
         domains.variables["turn"][order] = np.arange(len(order))
-        plan = self._planned(case, domains, BY_TURN)
-        domains.variables["turn"][order] = 0
-        return plan
+        return self._planned(case, domains, BY_TURN)
 
     def _adopt(self, plan: Plan) -> None:
         self._plan = plan
@@ -113,12 +115,15 @@ class Propagation:
         if self.flops <= LIGHT_SEARCH + RECHAINING_FLOPS * len(domains.relevant):
             return
         if found := rechained(case.graph, domains, self.targets, self._goal, search):
-            other = case._replace(graph=found[0])
+            graph, timings = found
+            if not timings:
+                return
+            other = case._replace(graph=graph)
             narrowed = self._narrowed(other)
             if not narrowed.possible:
                 self.domains, self.flops, self.nbytes = narrowed, 0.0, 0.0
                 return
-            plan = min((self._planned_in(order, other, narrowed) for order in found[1]), key=_flops)
+            plan = min((self._planned_by(times, other, narrowed) for times in timings), key=_flops)
             if _flops(plan) < self.flops / NO_SEARCH_CATCHES_UP:
                 search = 0.0
             if _flops(plan) < self.flops:
@@ -133,19 +138,21 @@ class Propagation:
     def fit_memory(self) -> None:
         """Takes longer to need less, if that brings the plan within both limits. It then needs `runs`."""
         most_cells = self._solver.budget.bytes_left / BytesPer.PLAN_CELL
-        if self.nbytes <= BytesPer.PLAN_CELL * most_cells or self._cutset or not self._is_in_time(self.flops):
+        if self.nbytes <= BytesPer.PLAN_CELL * most_cells or self._cutset or not self.is_in_time:
             return
-        case, relevant, plan = self._case, self.domains.relevant, self._plan
-        order = relevant[np.argsort(plan.variables["position"][relevant], kind="stable")]
+        case, relevant = self._case, self.domains.relevant
+        # One branch is finished before the next is begun, so that few tensors wait.
+        times = walk_branches(self._plan, relevant, urgent=NO_VARIABLES).removals
         domains = self.domains._replace(variables=self.domains.variables.copy())
         # A maximum cannot be taken inside a sum.
         allowed = self.targets if self._goal == MAXIMUM else relevant
         overhead = RUN_OVERHEAD_FLOPS + PLANNING_FLOPS * len(relevant) + len(case.graph.variables)
+        margin = CONDITIONING_MARGIN * (SLOWNESS_OF_LOGS if self._goal == MAXIMUM else 1)
         cutset: dict[int, list[int]] = {}
         while True:
-            plan = shrunk(plan, self._goal, most_cells)
+            plan = shrunk(self._planned_by(times, case, domains), self._goal, most_cells)
             flops = math.prod(map(len, cutset.values())) * (_flops(plan) + overhead)
-            if not self._is_in_time(flops * (CONDITIONING_MARGIN if cutset else 1)):
+            if not self._is_in_time(flops * (margin if cutset else 1)):
                 return
             if plan.totals["cells"].item() <= most_cells:
                 break
@@ -154,7 +161,6 @@ class Propagation:
             first_slot, live = case.graph.variables["first_slot"][variable], domains.variables["live"]
             cutset[variable] = domains.live_states[first_slot:][: live[variable]].tolist()
             live[variable] = 1
-            plan = self._planned_in(order, case, domains)
         self._unconditioned_bytes = int(self.nbytes)
         self._adopt(plan)
         self.domains, self._cutset, self.flops = domains, cutset, flops
@@ -163,8 +169,12 @@ class Propagation:
         return flops / FLOPS_PER_SECOND <= self._solver.deadline.seconds_left
 
     @property
+    def is_in_time(self) -> bool:
+        return self._is_in_time(self.flops)
+
+    @property
     def is_affordable(self) -> bool:
-        return self._is_in_time(self.flops) and self.nbytes <= self._solver.limits.memory_bytes
+        return self.is_in_time and self.nbytes <= self._solver.limits.memory_bytes
 
     def check_affordable(self) -> None:
         if self.domains.possible and not self.is_affordable:

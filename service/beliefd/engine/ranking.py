@@ -5,21 +5,33 @@ from operator import attrgetter
 import numpy as np
 
 from beliefd.budget import BytesPer
+from beliefd.engine.bounding import FEW_BRANCHES, search_best
+from beliefd.engine.conditions import Conditions
 from beliefd.engine.encoding import Encoded
 from beliefd.engine.graph import parents_in
 from beliefd.engine.kernels.answers.detours import rank_assignments
-from beliefd.engine.kernels.structures import MAXIMUM
-from beliefd.engine.propagation import Propagation, domains_of
+from beliefd.engine.kernels.structures import MARGINALS, MAXIMUM
+from beliefd.engine.propagation import FLOPS_PER_SECOND, SLOWNESS_OF_LOGS, Propagation, domains_of
 from beliefd.engine.solver import Explanation, Solver
 
 # Products below which a better plan is not worth looking for.
 CHEAP_MAXIMUM = 2e5
+# Products above which a search is tried first, for this share of the time, among up to so many variables.
+COSTLY_MAXIMUM, SEARCH_SHARE, MOST_SEARCHED = 1e8, 1 / 3, 2000
 
 
-def best(solver: Solver, case: Encoded, wanted: np.ndarray, count: int) -> list[Explanation]:
+def best(
+    solver: Solver, case: Encoded, conditions: Conditions, wanted: np.ndarray, count: int
+) -> list[Explanation]:
+    """`case` is the conditions, encoded."""
     propagation = Propagation(solver, case, wanted, MAXIMUM, single_trial=True)
     if propagation.flops > CHEAP_MAXIMUM or not propagation.is_affordable:
         propagation = Propagation(solver, case, _with_their_consequences(case, wanted), MAXIMUM)
+    propagation.fit_memory()
+    if len(wanted) and (seconds := _seconds_to_search(solver, case, propagation, wanted)):
+        searched = search_best(solver, conditions, wanted.tolist(), count, seconds)
+        if searched is not None:
+            return searched
     found: list[Explanation] = []
     # Helpers are ranked along with the variables that the caller reserved memory for.
     with (
@@ -38,6 +50,22 @@ def best(solver: Solver, case: Encoded, wanted: np.ndarray, count: int) -> list[
             found += map(Explanation, states[:, : len(wanted)].tolist(), (log_best - losses).tolist())
             found = sorted(found, key=attrgetter("log_weight"), reverse=True)[:count]
     return found
+
+
+def _seconds_to_search(solver: Solver, case: Encoded, maximum: Propagation, wanted: np.ndarray) -> float:
+    """How long branch and bound may be tried in place of the plan: 0 if it has no hope of being quicker."""
+    seconds = solver.deadline.seconds_left
+    if maximum.is_affordable:
+        if maximum.flops < COSTLY_MAXIMUM:
+            return 0.0
+        seconds = min(seconds, SLOWNESS_OF_LOGS * maximum.flops / FLOPS_PER_SECOND)
+    if len(wanted) > MOST_SEARCHED:
+        return 0.0
+    branch = Propagation(solver, case, wanted, MARGINALS, single_trial=True)
+    has_hope = (
+        branch.is_affordable and FEW_BRANCHES * branch.flops / FLOPS_PER_SECOND < SEARCH_SHARE * seconds
+    )
+    return SEARCH_SHARE * seconds if has_hope else 0.0
 
 
 def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray:

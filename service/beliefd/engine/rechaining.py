@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from beliefd.engine.branches import Walk, sum_over_axes, walk_branches
 from beliefd.engine.kernels.planning.plans import make_plan
 from beliefd.engine.kernels.structures import GRADIENT, NONE, Domains, Graph, Plan
 
@@ -44,23 +45,26 @@ def absorb_absent_gates(graph: Graph, domains: Domains) -> None:
 def rechained(
     graph: Graph, domains: Domains, targets: np.ndarray, goal: int, longest_search: float
 ) -> tuple[Graph, list[np.ndarray]] | None:
-    """The same distribution with other chains, and some orders of elimination that suit them.
+    """The same distribution with other chains, and some times of elimination that suit them.
 
-    Tables keep their places among the values, so a gradient is laid out as before. None if nothing can move,
-    or the outline is hopeless.
+    Tables keep their places among the values, so a gradient is laid out as before. None if nothing can move.
+    There are no times if the outline is hopeless, and then so are any chains.
     """
     chains = _movable(graph, domains, targets, goal)
     if not len(chains.links):
         return None
     outline = make_plan(*_outline(graph, domains, chains), targets, goal, 1.0, longest_search)
     if outline.totals["flops"].item() == np.inf:
-        return None
-    walk = _Walk(outline, domains.relevant, chains)
+        return graph, []
+    relevant, tensor_of = domains.relevant, np.empty(len(graph.variables), np.int64)
+    tensor_of[relevant] = np.arange(1, len(relevant) + 1)
+    # A gate that is closed early widens fewer steps.
+    walk = walk_branches(outline, relevant, urgent=chains.heads)
     # Both list one chain after another: the first as they stand, and the second as the walk meets them.
     by_chain = np.argsort(chains.heads, kind="stable")
-    by_walk = np.lexsort((walk.time_of_tables(chains.links), chains.heads))
+    by_walk = np.lexsort((np.array(walk.ends)[tensor_of[chains.links]], chains.heads))
     places, tables = Chains(chains.links[by_chain], chains.heads[by_chain]), chains.links[by_walk]
-    return _relinked(graph, places, tables), list(walk.orders(places, tables))
+    return _relinked(graph, places, tables), list(_timings(outline, walk, places, tensor_of[tables]))
 
 
 def _movable(graph: Graph, domains: Domains, targets: np.ndarray, goal: int) -> Chains:
@@ -111,74 +115,29 @@ def _relinked(graph: Graph, places: Chains, tables: np.ndarray) -> Graph:
     return graph._replace(variables=variables, scopes=scopes)
 
 
-class _Walk:
-    """Through the outline's tensors, each after the two that it is the product of."""
+def _timings(outline: Plan, walk: Walk, places: Chains, tensors: np.ndarray) -> Iterator[np.ndarray]:
+    """When to eliminate each variable: as the outline does, and a helper once both of its links are met.
 
-    def __init__(self, outline: Plan, relevant: np.ndarray, chains: Chains) -> None:
-        totals = outline.totals[0]
-        self._outline, self._relevant = outline, relevant
-        self._tensors = outline.tensors[: totals["upward_tensors"]]
-        self._steps = outline.steps[: totals["upward_steps"]]
-        self._is_head = np.zeros(len(outline.variables), np.bool_)
-        self._is_head[chains.heads] = True
-        self._tensor_of = np.empty(len(outline.variables), np.int64)
-        self._tensor_of[relevant] = np.arange(1, len(relevant) + 1)
-        self._begins, self._ends = self._times()
-
-    def _times(self) -> tuple[list[int], list[int]]:
-        """When the walk enters and leaves each tensor. The branch that closes more gates goes first."""
-        steps, count = self._steps, len(self._tensors)
-        closings = self._outline.variables["removed_by"][self._is_head]
-        closed = np.bincount(steps["out"][closings[closings != NONE]], minlength=count).tolist()
-        sizes, work, products = [1] * count, [0.0] * count, []
-        for out, first, second, cells in steps[["out", "left", "right", "cells"]].tolist():
-            if (closed[first], work[first]) < (closed[second], work[second]):
-                first, second = second, first
-            closed[out] += closed[first] + closed[second]
-            sizes[out] += sizes[first] + sizes[second]
-            work[out] = cells + work[first] + work[second]
-            products.append((out, first, second))
-        begins, time = [0] * count, 0
-        for root in np.flatnonzero(self._tensors["consumer"] == NONE).tolist():
-            begins[root], time = time, time + sizes[root]
-        for out, first, second in reversed(products):
-            begins[first], begins[second] = begins[out], begins[out] + sizes[first]
-        return begins, [begin + size for begin, size in zip(begins, sizes, strict=True)]
-
-    def time_of_tables(self, owners: np.ndarray) -> np.ndarray:
-        return np.array(self._ends)[self._tensor_of[owners]]
-
-    def orders(self, places: Chains, tables: np.ndarray) -> Iterator[np.ndarray]:
-        """A variable goes when the outline removes it, and a helper once both of its links have been met."""
-        relevant, steps, ends = self._relevant, self._steps, np.array(self._ends)
-        times = np.zeros(len(self._is_head))
-        removals = self._outline.variables["removed_by"][relevant]
-        times[relevant[removals != NONE]] = ends[steps["out"][removals[removals != NONE]]]
-        # A gate's own variable must not drag its last link in early.
-        times[places.links] = np.maximum(times[places.links], self.time_of_tables(tables) + 0.5)
-
-        is_inner = np.append(places.heads[1:] == places.heads[:-1], False)
-        tensors = self._tensor_of[tables]
-        pairs = list(zip(tensors[is_inner].tolist(), tensors[1:][is_inner[:-1]].tolist(), strict=True))
-        above, gate_states = steps["out"][self._tensors["consumer"]].tolist(), self._gate_states()
-        for most in MOST_STATES_APART:
-            is_apart = (gate_states < most + 0.5).tolist()
-            joins = [self._joining_time(earlier, later, above, is_apart) for earlier, later in pairs]
-            times[places.links[is_inner]] = np.array(joins) + 0.25
-            yield relevant[np.argsort(times[relevant], kind="stable")]
-
-    def _joining_time(self, earlier: int, later: int, above: list[int], is_apart: list[bool]) -> int:
-        """When the later link is met, or else at the end of the largest branch apart that has just it."""
-        branch = tensor = later
-        while self._begins[tensor] >= self._ends[earlier]:
-            if is_apart[tensor]:
-                branch = tensor
-            tensor = above[tensor]
-        return self._ends[branch]
-
-    def _gate_states(self) -> np.ndarray:
-        """For each tensor, the product of the sizes of its axes that are gates."""
-        axes = self._outline.axes[: self._outline.totals["axes"].item()]
-        logs = np.where(self._is_head[axes], np.log(self._outline.variables["size"][axes]), 0.0)
-        sums, starts = np.append(0.0, logs.cumsum()), self._tensors["axes_start"]
-        return np.exp(sums[starts + self._tensors["rank"]] - sums[starts])
+    `tensors` has the outline's for the table in each place.
+    """
+    (links, heads), (begins, ends, times) = places, walk
+    # A gate's own variable must not drag its last link in early.
+    times[links] = np.maximum(times[links], np.array(ends)[tensors] + 0.5)
+    is_inner = np.append(heads[1:] == heads[:-1], False)
+    pairs = list(zip(tensors[is_inner].tolist(), tensors[1:][is_inner[:-1]].tolist(), strict=True))
+    above = outline.steps["out"][outline.tensors["consumer"][: len(ends)]].tolist()
+    log_sizes = np.zeros(len(times))
+    log_sizes[heads] = np.log(outline.variables["size"][heads])
+    log_gate_states = sum_over_axes(outline, log_sizes)
+    for most in MOST_STATES_APART:
+        is_apart, joins = (log_gate_states < np.log(most + 0.5)).tolist(), []
+        for earlier, later in pairs:
+            # If the later link is in a branch apart that lacks the earlier, that branch is finished first.
+            branch = tensor = later
+            while begins[tensor] >= ends[earlier]:
+                if is_apart[tensor]:
+                    branch = tensor
+                tensor = above[tensor]
+            joins.append(ends[branch] + 0.25)
+        times[links[is_inner]] = joins
+        yield times.copy()

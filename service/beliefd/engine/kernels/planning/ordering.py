@@ -20,6 +20,9 @@ FLOPS_PER_VISIT = 20.0
 VISITS_TO_START = 20
 # The share of the contraction's own cost that may go on searching for a cheaper one.
 SEARCH_SHARE = 0.1
+# Where thousands of tables tie a few hundred variables together, a trial takes seconds to reach a clique that
+# is hopeless. It is given up past this many visits for each link that it starts with, and these many more.
+VISITS_PER_LINK, SPARE_VISITS = 50, 1.5e6
 
 WEIGHTED_FILL, PLAIN_FILL, CLIQUE_SIZE = 0, 1, 2
 HEURISTICS = 3
@@ -35,13 +38,15 @@ def choose_order(plan: Plan, free: Array, passes: float, longest_search: float) 
     """
     best, order = np.empty(len(free), np.int64), np.empty(len(free), np.int64)
     best_cost, spent, trial = np.inf, 0.0, int64(0)
-    capacity = _starting_capacity(plan)
+    capacity, spare_visits = _starting_capacity(plan), SPARE_VISITS + longest_search / FLOPS_PER_VISIT
     nodes, neighbours = np.empty(len(plan.variables), NODE), np.empty(MAX_RANK + 1, np.int32)
     heap = np.empty(len(free), np.int32)
     while True:
         links, edges = np.empty(capacity, LINK), np.zeros(capacity, np.int64)
         graph = Interaction(nodes, links, edges, heap, np.zeros(1, COUNTS))
-        cost = _try_order(graph, plan, free, trial, best_cost, order, neighbours)
+        _lay_out(graph, plan, free, trial)
+        most_visits = graph.counts[0].visits + VISITS_PER_LINK * graph.counts[0].links + spare_visits
+        cost = _try_order(graph, plan, free, most_visits, best_cost, order, neighbours)
         if graph.counts[0].is_full:
             capacity *= 4
             continue
@@ -81,10 +86,15 @@ def _starting_capacity(plan: Plan) -> int:
 
 @kernel
 def _try_order(
-    graph: Interaction, plan: Plan, free: Array, trial: int, to_beat: float, order: Array, neighbours: Array
+    graph: Interaction,
+    plan: Plan,
+    free: Array,
+    most_visits: float,
+    to_beat: float,
+    order: Array,
+    neighbours: Array,
 ) -> float:
     """Fills `order` and returns the sum of its cliques' sizes, or infinity once it cannot win."""
-    _lay_out(graph, plan, free, trial)
     cost, placed = 0.0, 0
     for stage in range(2):
         for variable in free:
@@ -93,7 +103,8 @@ def _try_order(
         while graph.counts[0].heap:
             leaving = take_best(graph)
             cost += np.exp(graph.nodes[leaving].log_clique)
-            if cost >= min(to_beat, HOPELESS) or graph.counts[0].is_full:
+            is_mired = graph.counts[0].visits > most_visits + cost
+            if cost >= min(to_beat, HOPELESS) or is_mired or graph.counts[0].is_full:
                 return np.inf
             eliminate(graph, leaving, neighbours)
             order[placed] = leaving
@@ -101,7 +112,7 @@ def _try_order(
     return cost
 
 
-@inlined
+@kernel
 def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
     """Each heuristic has one plain trial; later trials blur its scores."""
     heuristic = trial % HEURISTICS
