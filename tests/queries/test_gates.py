@@ -38,6 +38,10 @@ def test_many_positive_findings_on_a_network_of_the_size_of_qmr_dt(service):
     service.store(network.document())
     request = network.request(rng, 14)
     assert chances(service.ask("posterior", **request)) == close(by_subsets(network, request["evidence"])[1])
+    assert (
+        "would take"
+        in service.refusal("most-probable", "too_complex", evidence=request["evidence"])["detail"]
+    )
     # The sum over 2^20 subsets is left to the benchmark. Here the last finding's two states must add up.
     for _ in range(3):
         request = network.request(rng, 20)

@@ -43,10 +43,13 @@ RECHAINING_FLOPS = 5e3
 RUN_OVERHEAD_FLOPS = 1e5
 # A plan that is this many times cheaper than a short search's is safe from a long one's.
 NO_SEARCH_CATCHES_UP = 1000
+MANY_TARGETS = 1000
 # Small steps are slow for their products, and a refusal is better at once than at the deadline.
 CONDITIONING_MARGIN = 2
 # A maximum is taken in logarithms, which are this much slower.
 SLOWNESS_OF_LOGS = 6
+# A workspace past the first size is slow to touch. In slices of the second, more products take less time.
+SLOW_BYTES, CACHED_BYTES, CACHE_SPEEDUP = 128 * MEBIBYTE, 16 * MEBIBYTE, 1.3
 
 
 class Finished(NamedTuple):
@@ -75,8 +78,9 @@ class Propagation:
         self.log_evidence = -np.inf
         self.flops = self.nbytes = 0.0
         self.is_rechained = False
-        # The variables conditioned on, each with its live states.
+        # The variables conditioned on, each with its live states, and the memory needed without that.
         self._cutset: dict[int, list[int]] = {}
+        self._unconditioned_bytes = 0
         if self.domains.possible:
             search = 0.0 if single_trial else LONGEST_SEARCH
             if self._has_gates:
@@ -111,6 +115,12 @@ class Propagation:
     def _plan_gates(self, search: float) -> None:
         """With the chains as they stand or laid anew, whichever is cheaper."""
         case, domains = self._case, self.domains
+        if stride := len(self.targets) // MANY_TARGETS * 4:
+            # That a few of them are hopeless already is far quicker to find out.
+            few = Propagation(self._solver, case, self.targets[::stride], MARGINALS, single_trial=True)
+            if few.flops == np.inf:
+                self.flops = np.inf
+                return
         self._adopt(self._planned(case, domains, min(search, LIGHT_SEARCH)))
         if self.flops <= LIGHT_SEARCH + RECHAINING_FLOPS * len(domains.relevant):
             return
@@ -136,23 +146,30 @@ class Propagation:
                 self._adopt(plan)
 
     def fit_memory(self) -> None:
-        """Takes longer to need less, if that brings the plan within both limits. It then needs `runs`."""
-        most_cells = self._solver.budget.bytes_left / BytesPer.PLAN_CELL
-        if self.nbytes <= BytesPer.PLAN_CELL * most_cells or self._cutset or not self.is_in_time:
+        """Does more to need less, if that is quicker or brings it within the limits. It then needs `runs`."""
+        if self._cutset or not self.is_in_time:
             return
-        case, relevant = self._case, self.domains.relevant
+        bytes_left = self._solver.budget.bytes_left
+        if self.nbytes > SLOW_BYTES and self._goal == MARGINALS:
+            self._shrink(min(CACHED_BYTES, bytes_left), CACHE_SPEEDUP * self.flops)
+        if self.nbytes > bytes_left:
+            margin = CONDITIONING_MARGIN * (SLOWNESS_OF_LOGS if self._goal == MAXIMUM else 1)
+            self._shrink(bytes_left, FLOPS_PER_SECOND * self._solver.deadline.seconds_left, margin)
+
+    def _shrink(self, most_bytes: float, most_flops: float, margin: float = 1) -> None:
+        """Changes nothing if it cannot keep to both. A plan that conditions must do so by the `margin`."""
+        case, relevant, most_cells = self._case, self.domains.relevant, most_bytes / BytesPer.PLAN_CELL
         # One branch is finished before the next is begun, so that few tensors wait.
         times = walk_branches(self._plan, relevant, urgent=NO_VARIABLES).removals
         domains = self.domains._replace(variables=self.domains.variables.copy())
         # A maximum cannot be taken inside a sum.
         allowed = self.targets if self._goal == MAXIMUM else relevant
         overhead = RUN_OVERHEAD_FLOPS + PLANNING_FLOPS * len(relevant) + len(case.graph.variables)
-        margin = CONDITIONING_MARGIN * (SLOWNESS_OF_LOGS if self._goal == MAXIMUM else 1)
         cutset: dict[int, list[int]] = {}
         while True:
             plan = shrunk(self._planned_by(times, case, domains), self._goal, most_cells)
             flops = math.prod(map(len, cutset.values())) * (_flops(plan) + overhead)
-            if not self._is_in_time(flops * (margin if cutset else 1)):
+            if flops * (margin if cutset else 1) > most_flops:
                 return
             if plan.totals["cells"].item() <= most_cells:
                 break
@@ -165,12 +182,9 @@ class Propagation:
         self._adopt(plan)
         self.domains, self._cutset, self.flops = domains, cutset, flops
 
-    def _is_in_time(self, flops: float) -> bool:
-        return flops / FLOPS_PER_SECOND <= self._solver.deadline.seconds_left
-
     @property
     def is_in_time(self) -> bool:
-        return self._is_in_time(self.flops)
+        return self.flops / FLOPS_PER_SECOND <= self._solver.deadline.seconds_left
 
     @property
     def is_affordable(self) -> bool:

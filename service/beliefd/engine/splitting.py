@@ -21,7 +21,7 @@ from beliefd.errors import TooComplex
 WORTH_SPLITTING = 8
 MIN_FLOPS_TO_SPLIT = 2e8
 PART_OVERHEAD_FLOPS = 3e5
-FIRST_PART, FEW_TARGETS = 32, 256
+FIRST_PART = 32  # targets
 # The share of the time limit after which the parts so far tell how long the rest would take.
 TRIAL_SHARE = 0.03
 # The first parts' pace is a rough guide, so it must miss the limit by this much.
@@ -37,7 +37,7 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterabl
     outlying = targets[~is_core]
     if len(targets) < 2 or not len(outlying):
         return [Propagation(solver, case, targets, MARGINALS)]
-    whole = _first_trial(solver, case, targets, outlying)
+    whole = Propagation(solver, case, targets, MARGINALS, single_trial=True)
     if whole.is_rechained and whole.flops <= LIGHT_FLOPS:
         return [whole]
     searched = None
@@ -45,8 +45,7 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterabl
         whole = searched = _fitted(solver, case, targets)
     if whole.flops > MIN_FLOPS_TO_SPLIT or not whole.is_affordable:
         # Neighbours in this order share most of their ancestors.
-        relevant = domains_of(case, targets, drop_states=False).relevant
-        outlying = relevant[np.isin(relevant, outlying)]
+        outlying = whole.domains.relevant[np.isin(whole.domains.relevant, outlying)]
         core = _fitted(solver, case, targets[is_core])
         tried = _tried_parts(solver, case, outlying, _cost(core))
         if not whole.is_affordable:
@@ -56,15 +55,6 @@ def plan_in_parts(solver: Solver, case: Encoded, targets: np.ndarray) -> Iterabl
             # Each is planned again in its turn, since a plan holds arrays as long as the whole graph.
             return chain([core], (_plan_part(solver, case, group) for group in groups))
     return [searched or Propagation(solver, case, targets, MARGINALS)]
-
-
-def _first_trial(solver: Solver, case: Encoded, targets: np.ndarray, outlying: np.ndarray) -> Propagation:
-    """Of all the targets, unless a few are hopeless already, which is far quicker to find out."""
-    if len(outlying) > 4 * FEW_TARGETS:
-        few = Propagation(solver, case, outlying[:FEW_TARGETS], MARGINALS, single_trial=True)
-        if few.flops == np.inf:
-            return few
-    return Propagation(solver, case, targets, MARGINALS, single_trial=True)
 
 
 def _fitted(solver: Solver, case: Encoded, targets: np.ndarray) -> Propagation:
