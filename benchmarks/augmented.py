@@ -94,6 +94,7 @@ def compare(context, name, cells, classes):
         folds = list(
             StratifiedKFold(FOLDS, shuffle=True, random_state=rng.integers(2**31)).split(cells, classes)
         )
+    labelled = pd.concat([cells, pd.Series(classes, cells.index, name=TARGET)], axis=1)
     seconds, answers = [], [[], [], [], []]
 
     def classified(structure, cases):
@@ -103,7 +104,7 @@ def compare(context, name, cells, classes):
         return chances.set_axis(cases.index)
 
     for training, held_out in folds:
-        data = cells.assign(**{TARGET: classes}).iloc[training].to_csv(index=False).encode()
+        data = labelled.iloc[training].to_csv(index=False).encode()
         server.put("naive", data, f"?target={TARGET}")
         ours, _ = timed(server.put, "auto", data, f"?target={TARGET}&structure=auto")
         theirs, peer = timed(regression, data)

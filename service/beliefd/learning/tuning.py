@@ -24,8 +24,9 @@ from beliefd.model.probabilities import Floats
 from beliefd.model.words import SPLITTERS
 
 # Normal priors. That of a weight is on its square root, since a negative one could read a row's class from
-# the count that the row has left. Shifts share theirs among the attributes.
+# the count that the row has left.
 USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.5, 0.1), 0.6
+# Of the shifts of labels, those of a few whole numbers, and slopes. The attributes divide these variances.
 LABEL_DEVIATION, NUMBER_DEVIATION, SLOPE_DEVIATION = 1.9, 1.0, 2.5
 # A slope runs along the numbers, and this much along their ranks, which no outlier can stretch.
 RANK_SHARE = 0.3
