@@ -25,14 +25,14 @@ from beliefd.model.words import SPLITTERS
 
 # Normal priors. That of a weight is on its square root, since a negative one could read a row's class from
 # the count that the row has left.
-USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.5, 0.1), 0.6
+USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.35, 0.1), 0.45
 # Of the shifts of labels, those of a few whole numbers, and slopes. The attributes divide these variances.
 LABEL_DEVIATION, NUMBER_DEVIATION, SLOPE_DEVIATION = 1.9, 1.0, 2.5
 # A slope runs along the numbers, and this much along their ranks, which no outlier can stretch.
 RANK_SHARE = 0.3
 # The attributes' own likelihood counts a little too, which keeps tables true where others are summed out.
-GENERATIVE_SHARE = 0.03
-MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 15, 5e-5, 6
+GENERATIVE_SHARE = 0.025
+MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 2e-4, 6
 DECIMALS = 4
 
 
