@@ -1,7 +1,7 @@
 """`structure=auto` over HTTP, beside a scaled, one-hot logistic regression in process, on the same folds.
 
-The tables are those that tables/SOURCES.tsv lists in the data folder, on which its constants were chosen, and
-scikit-learn's own, on which they were not. Both sides are timed from a CSV's bytes to a model.
+The tables are those that tables/SOURCES.tsv lists in the data folder, on which its constants were tuned, and
+scikit-learn's own. Both sides are timed from a CSV's bytes to a model.
 """
 
 import csv

@@ -263,6 +263,14 @@ def test_auto_is_near_the_truth_where_columns_repeat_each_other(api):
     assert log_loss(api, halves) < min(naive, 1.1 * best)
 
 
+def test_auto_does_not_depend_on_the_order_of_columns(api):
+    rows = mixed(0)
+    api.put(as_csv(rows), target="class", structure="auto")
+    expected = api.classify_all(rows[:20])
+    api.put(as_csv([dict(reversed(row.items())) for row in rows]), target="class", structure="auto")
+    assert api.classify_all(rows[:20]) == [pytest.approx(each, abs=1e-3) for each in expected]
+
+
 def test_auto_discounts_a_text_that_repeats_itself(api):
     rng = np.random.default_rng(0)
     classes = rng.integers(2, size=900)

@@ -15,7 +15,7 @@ from beliefd.learning.tuning import Sample, tuned_links
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import IgnoredColumn
-from beliefd.model.classifier_tree import AUTO, TAN, Link, Neighbours
+from beliefd.model.classifier_tree import AUTO, TAN, Link, Neighbours, own_ratios
 from beliefd.model.names import listed, quoted
 
 MAX_ATTRIBUTES = 2000
@@ -76,7 +76,10 @@ def _sample(model: Classifier, batch: TrainingBatch) -> Sample:
 def _parents(
     model: Classifier, sample: Sample, neighbours: Mapping[str, Neighbours], deadline: Deadline
 ) -> dict[str, str]:
-    """By Prim's algorithm, from the first attribute. `auto` leaves out the arcs that do not pay."""
+    """By Prim's algorithm. `tan` starts from the first attribute.
+
+    `auto` starts from the one that says most about the class, and leaves out the arcs that do not pay.
+    """
     names = [name for name, each in model.discrete.items() if len(each.states) > 1]
     if len(names) > MAX_ATTRIBUTES:
         raise TooLarge(
@@ -85,6 +88,8 @@ def _parents(
         )
     if len(names) < 2:
         return {}
+    if neighbours:  # so that the order of the columns plays no part
+        names.sort(key=lambda name: (-_information(neighbours[name]), name))
     rows: np.ndarray | slice = slice(None)
     if (most := 2 * MAX_PAIRED_ROWS[model.structure] // len(names) ** 2) < len(sample.rows):
         rows = np.sort(np.random.default_rng(0).choice(len(sample.rows), most, replace=False))
@@ -109,6 +114,11 @@ def _parents(
             closer = others[gains[others] > best[others]]
             best[closer], parents[closer] = gains[closer], added
     return {name: names[parent] for name, parent in zip(names, parents.tolist(), strict=True) if parent >= 0}
+
+
+def _information(states: Neighbours) -> float:
+    """About the class, roughly, times the rows. Rounded, so that equal columns tie."""
+    return round(float(np.vdot(states.counts, own_ratios(states).logs)), 6)
 
 
 def _check_tree(model: Classifier, tree: Mapping[str, Link], learned: list[str]) -> None:
