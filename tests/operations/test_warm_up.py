@@ -169,6 +169,7 @@ def learn_and_export(api):
         "ignore=note,n,E,F",
     ):
         ok(api.put(f"/v1/models/searched?kind=network&{options}", data=wide.write_csv()))
+    ok(api.post("/v1/models/weather/fit?max_iterations=2", data="Umbrella\n" + "true\nfalse\n?\n" * 500))
     url = "/v1/models/classifier1"
     ok(api.post(f"{url}/rows", data=rows.head(50).write_csv()))
     for structure in ("tan", "auto"):

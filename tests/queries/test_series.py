@@ -9,7 +9,7 @@ from hmmlearn.hmm import CategoricalHMM
 
 from beliefd.engine.series import plans, solver
 from tests.support.enumeration import Situation, distribution, total
-from tests.support.temporal import RandomTemporal, hidden_chain, random_chain
+from tests.support.temporal import RandomTemporal, hidden_chain, holding, random_chain
 
 
 @pytest.fixture(params=["plans", "matrices", "weights"])
@@ -31,15 +31,6 @@ def random_observations(rng, model, slices):
         {name: finding(model.states[name]) for name in model.names_in(number, slices) if rng.random() < share}
         for number in range(slices)
     ]
-
-
-def holding(worlds, model, observations):
-    for number, observation in enumerate(observations):
-        evidence = Situation(
-            {"evidence": {model.name(name, number): value for name, value in observation.items()}}
-        )
-        worlds = [(world, weight) for world, weight in worlds if evidence.weight(world)]
-    return worlds
 
 
 def check_slice(found, worlds, model, number, names):

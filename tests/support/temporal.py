@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tests.support.enumeration import Oracle
+from tests.support.enumeration import Oracle, Situation
 from tests.support.random_models import random_distribution, random_variables
 
 PARENT_TIMES = {
@@ -118,3 +118,12 @@ def hidden_chain(start, moves, emissions, name=""):
         "table": emissions,
     }
     return {"kind": "network", "variables": [hidden, seen]}
+
+
+def holding(worlds, model, observations):
+    for number, observation in enumerate(observations):
+        evidence = Situation(
+            {"evidence": {model.name(name, number): value for name, value in observation.items()}}
+        )
+        worlds = [(world, weight) for world, weight in worlds if evidence.weight(world)]
+    return worlds

@@ -14,11 +14,15 @@ from beliefd.data.options import Given, possible_names, refuse_others
 from beliefd.errors import Conflict, InvalidRequest
 from beliefd.formats.network_table import PARAMETERS, settings_given
 from beliefd.learning.edited_fits import relearning
+from beliefd.learning.fitting import FitSettings
+from beliefd.learning.series import fit_series
 from beliefd.learning.structure.networks import learn_again
 from beliefd.learning.updating import add_rows, first_fit, refit
 from beliefd.model.distributions import CPT
 from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network
+from beliefd.model.temporal import TemporalNetwork
+from beliefd.queries.series.readings import read_series_table
 from beliefd.schemas import validated
 from beliefd.store.refs import Version
 from beliefd.store.versions import Change
@@ -50,6 +54,17 @@ def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> 
         notes.append(f"The edited tables of {listed(list(before['edited']))} were fitted like the others.")
     change = change._replace(warnings=[*change.warnings, *notes])
     return change if given.get("keep_rows", True) else change._replace(chunks=(), record=None)
+
+
+def fitted_to_series(model: TemporalNetwork, body: RowsBody, given: Given) -> Change:
+    if given.get("keep_rows"):
+        raise InvalidRequest("A temporal network keeps no rows. Leave out 'keep_rows'.")
+    sequence, settings = given.get("sequence"), FitSettings(**_settings_in(given))
+    table = read_series_table(body.content, body.format, body.options, model, sequence)
+    fitted, report, warnings = fit_series(
+        model, table, sequence, settings, given.get("case"), services().budget
+    )
+    return Change(fitted, warnings=warnings, report=report)
 
 
 def appended(version: Version, network: Network, body: RowsBody, swapped: str | None) -> Change:

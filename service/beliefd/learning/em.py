@@ -1,19 +1,23 @@
 """Expectation maximisation: count each case as the current tables expect it to have been, and repeat."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
-from beliefd.budget import Budget
+from beliefd.budget import Budget, Deadline
 from beliefd.engine.batching import gradient_of_cases
 from beliefd.engine.compile import compile_model
 from beliefd.engine.conditions import Cases, Conditions
 from beliefd.engine.encoding import encode_cases
 from beliefd.engine.graph import table_in
+from beliefd.engine.kernels.structures import Graph
 from beliefd.errors import ImpossibleEvidence
 from beliefd.jit import clock
 from beliefd.learning.entries import Entries
-from beliefd.learning.observations import Observations, Reach
+from beliefd.learning.observations import Observations
 from beliefd.model.names import listed
 from beliefd.model.probabilities import Floats
 from beliefd.queries.conflicts import ConflictFinder
@@ -36,38 +40,80 @@ class EMRun:
     converged: bool = False
 
 
-class Expectation:
-    """Passes over the cases. The network is compiled once, and each pass swaps in other numbers."""
+class Reached(Protocol):
+    """What the data can speak about, by the variables whose tables are learned."""
+
+    def unreached_rows(self, variable: int, /) -> np.ndarray: ...
+
+    def needs_random_start(self, variable: int, /) -> bool: ...
+
+
+class Passes(ABC):
+    """Over the data. The network is compiled once, and each pass swaps in other numbers.
+
+    `tied` has, for each learned table, the variables of the graph that hold it.
+    """
 
     def __init__(
-        self, entries: Entries, observations: Observations, budget: Budget, seconds: float = np.inf
+        self,
+        entries: Entries,
+        graph: Graph,
+        tied: Sequence[Sequence[int]],
+        deadline: Deadline,
+        seconds: float = np.inf,
     ) -> None:
         self._until = clock() + seconds
-        self.entries, self._observations = entries, observations
-        compiled = compile_model(entries.network_with(entries.uniform))
-        assert compiled.graph is not None
-        graph = self._graph = compiled.graph
-        self._solver = QueryContext(compiled, budget).solver
-        self._cases = Cases(Conditions(), observations.variables, observations.states)
-        self._encoded = encode_cases(graph, self._cases)
-        every_place = np.arange(len(graph.values))
+        self.entries, self.deadline, self._graph = entries, deadline, graph
+        every_place, own = np.arange(len(graph.values)), entries.by_table(np.arange(len(entries.current)))
         self._places = np.concatenate(
-            [table_in(graph, each, every_place) for each in entries.learned], axis=None
+            [table_in(graph, each, every_place) for some in tied for each in some], axis=None
+        )
+        self._entries_there = np.concatenate(
+            [table for table, some in zip(own, tied, strict=True) for _ in some]
         )
         self._seconds_for_a_pass = 0.0
 
     def under(self, values: Floats) -> tuple[Floats, Floats]:
         """Each case's log probability, and each entry's expected count: itself times the derivative by it."""
         started, laid_out = clock(), self._graph.values.copy()
-        laid_out[self._places] = values
-        encoded = self._encoded._replace(graph=self._graph._replace(values=laid_out))
-        log_evidences, gradient = gradient_of_cases(self._solver, encoded, self._observations.copies)
+        laid_out[self._places] = values[self._entries_there]
+        log_evidences, gradient = self._gradient(laid_out)
         self._seconds_for_a_pass = clock() - started
-        return log_evidences, np.where(values > 0, gradient[self._places], 0.0) * values
+        by_entry = np.bincount(self._entries_there, gradient[self._places])
+        return log_evidences, np.where(values > 0, by_entry, 0.0) * values
 
     def has_time_for(self, passes: int) -> bool:
-        left = min(self._solver.deadline.seconds_left - SPARE_SECONDS, self._until - clock())
+        left = min(self.deadline.seconds_left - SPARE_SECONDS, self._until - clock())
         return passes * self._seconds_for_a_pass <= left
+
+    @abstractmethod
+    def log_likelihood(self, log_evidences: Floats) -> float:
+        """Impossible data is refused."""
+
+    @abstractmethod
+    def _gradient(self, laid_out: Floats) -> tuple[Floats, Floats]:
+        """The log evidences, and the derivative of their sum by each of the graph's values."""
+
+
+class Expectation(Passes):
+    """Over cases that are independent of each other."""
+
+    def __init__(
+        self, entries: Entries, observations: Observations, budget: Budget, seconds: float = np.inf
+    ) -> None:
+        self._observations = observations
+        compiled = compile_model(entries.network_with(entries.uniform))
+        assert compiled.graph is not None
+        self._solver = QueryContext(compiled, budget).solver
+        self._cases = Cases(Conditions(), observations.variables, observations.states)
+        self._encoded = encode_cases(compiled.graph, self._cases)
+        super().__init__(
+            entries, compiled.graph, [[each] for each in entries.learned], self._solver.deadline, seconds
+        )
+
+    def _gradient(self, laid_out: Floats) -> tuple[Floats, Floats]:
+        encoded = self._encoded._replace(graph=self._graph._replace(values=laid_out))
+        return gradient_of_cases(self._solver, encoded, self._observations.copies)
 
     def log_likelihood(self, log_evidences: Floats) -> float:
         if (impossible := np.flatnonzero(log_evidences == -np.inf)).size:
@@ -92,7 +138,7 @@ class Expectation:
 
 
 def best_run(
-    expectation: Expectation, reach: Reach, starts: int, seed: int, max_steps: int, min_gain: float
+    expectation: Passes, reach: Reached, starts: int, seed: int, max_steps: int, min_gain: float
 ) -> tuple[EMRun, int]:
     """And how many were made. A run stops only between whole steps, each better than the last."""
     entries, random = expectation.entries, np.random.default_rng(seed)
@@ -108,9 +154,7 @@ def best_run(
     return best, made
 
 
-def _run(
-    expectation: Expectation, start: Floats, is_held: np.ndarray, max_steps: int, min_gain: float
-) -> EMRun:
+def _run(expectation: Passes, start: Floats, is_held: np.ndarray, max_steps: int, min_gain: float) -> EMRun:
     entries, run = expectation.entries, EMRun(start)
     log_evidences, counts = expectation.under(start)
     softened = (1 - SOFTENING) * start + SOFTENING * entries.uniform

@@ -50,7 +50,7 @@ class Entries:
         prior_means = np.where(self.of_rows(uniform_prior), self.uniform, self.current)
         self._alphas = prior_means * np.repeat(strength / rows, self._table_sizes)
 
-    def by_table(self, values: Floats) -> list[Floats]:
+    def by_table(self, values: np.ndarray) -> list[np.ndarray]:
         """Views, each flat."""
         return np.split(values, self._table_starts[1:])
 

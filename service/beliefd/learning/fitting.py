@@ -30,6 +30,7 @@ from beliefd.queries.impossible_rows import settled_after_fit
 GATES = (Deterministic, Formula, NoisyOr, NoisyMax)
 PRIORS = ("uniform", "current")
 STARTS_WITH_HIDDEN_VARIABLES = 5
+NOTHING_TO_LEARN = "The network has only formulas and gates, so it has no tables to learn."
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def fit(
     """`edited` rows of tables stay as they are. Complete cases add to `earlier` ones of their variables."""
     learned = [position for position, node in enumerate(network.nodes) if is_learned(node)]
     if not learned:
-        raise InvalidRequest("The network has only formulas and gates, so it has no tables to learn.")
+        raise InvalidRequest(NOTHING_TO_LEARN)
     reach = Reach(_without_informational_arcs(network), observations)
     cases = float(observations.copies.sum()) + (earlier.cases if earlier else 0)
     log_choices = _log_choices(network, reach, observations) * cases
@@ -100,12 +101,33 @@ def fit(
                 settings.max_iterations,
                 min_gain=settings.tolerance * cases,
             )
-        untouched = _untouched(entries, best.values, shown)
+        best.log_likelihood += log_choices
+        best.objective = [each + log_choices for each in best.objective]
+        hidden = [network.variables[variable].name for variable in sorted(reach.hidden)]
+        report, warnings = reported(entries, best, shown, hidden, cases, starts, is_counted=is_complete)
+    fitted, about_impossible_rows = settled_after_fit(
+        entries.network_with(best.values), report["kept"]["tables"], budget
+    )
+    return Fitted(fitted, report, warnings + about_impossible_rows, counts)
 
-    warnings = []
-    if hidden := [network.variables[variable].name for variable in sorted(reach.hidden)]:
+
+def reported(
+    entries: Entries,
+    best: EMRun,
+    shown: np.ndarray,
+    hidden: list[str],
+    cases: float,
+    starts: int,
+    *,
+    is_counted: bool,
+) -> tuple[dict, list[str]]:
+    """The report of a fit, and its warnings."""
+    untouched, warnings = _untouched(entries, best.values, shown), []
+    if hidden:
         warnings.append(f"The data has no values for {listed(hidden)}, so they were taken as hidden.")
-    if fixed := [node.variable.name for node in network.nodes if isinstance(node.distribution, GATES)]:
+    if fixed := [
+        node.variable.name for node in entries.network.nodes if isinstance(node.distribution, GATES)
+    ]:
         warnings.append(
             f"Formulas, gates and deterministic variables are not learned, so {listed(fixed)} stayed."
         )
@@ -119,18 +141,15 @@ def fit(
         )
     report = {
         "rows": whole_if_possible(np.array(cases)).item(),
-        "method": "counting" if is_complete else "em",
-        "log_likelihood": best.log_likelihood + log_choices,
+        "method": "counting" if is_counted else "em",
+        "log_likelihood": best.log_likelihood,
         "converged": best.converged,
         "iterations": len(best.objective),
         "starts": starts,
-        "objective": [each + log_choices for each in best.objective],
+        "objective": best.objective,
         **untouched,
     }
-    fitted, about_impossible_rows = settled_after_fit(
-        entries.network_with(best.values), untouched["kept"]["tables"], budget
-    )
-    return Fitted(fitted, report, warnings + about_impossible_rows, counts)
+    return report, warnings
 
 
 def _without_informational_arcs(network: Network) -> Network:

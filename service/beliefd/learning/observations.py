@@ -14,7 +14,7 @@ from beliefd.engine.kernels.structures import NONE
 from beliefd.errors import InvalidRequest, Problem
 from beliefd.model.distributions import CPT
 from beliefd.model.domains import Labels
-from beliefd.model.network import Network
+from beliefd.model.network import Network, Node
 from beliefd.model.probabilities import Floats
 from beliefd.queries.table_cases import read_states
 
@@ -90,6 +90,12 @@ def _without_repeats(cases: Observations) -> Observations:
     )
     copies = np.bincount(groups, cases.copies).astype(np.float64, copy=False)
     return Observations(cases.variables, states[firsts], copies, cases.lines[firsts], cases.unit)
+
+
+def is_blank(node: Node) -> bool:
+    """Its table is absent or uniform."""
+    table = node.distribution
+    return table is None or (isinstance(table, CPT) and bool(np.ptp(table.rows) < 1e-9))
 
 
 class Reach:
@@ -202,9 +208,7 @@ class Reach:
         return [len(self._network.variables[variable].states) for variable in variables]
 
     def _is_blank(self, variable: int) -> bool:
-        """Its table is absent or uniform."""
-        table = self._network.nodes[variable].distribution
-        return table is None or (isinstance(table, CPT) and bool(np.ptp(table.rows) < 1e-9))
+        return is_blank(self._network.nodes[variable])
 
     def _is_rigid(self, variable: int) -> bool:
         """A formula, a gate, or a table of zeros and ones: EM cannot move it."""

@@ -253,3 +253,15 @@ def _checked_noisy_max(node: Node, gate: NoisyMax, parents: Sequence[Variable], 
 
     leak = rows.checked(gate.leak[None], lambda _: f"The leak of {quoted(name)}", variable=name)[0]
     return NoisyMax(leak, tuple(map(checked_effect, parents, gate.effects)), gate.absent)
+
+
+def unchecked(node: Node, variable: Variable) -> Node:
+    """As a reader gives it, with its impossible rows blank again."""
+    distribution, blank = node.distribution, list(node.impossible_rows)
+    if blank and isinstance(distribution, CPT):
+        distribution = CPT(distribution.rows.copy())
+        distribution.rows[blank] = 0
+    elif blank and isinstance(distribution, Deterministic):
+        distribution = Deterministic(distribution.outcomes.copy())
+        distribution.outcomes[blank] = NO_OUTCOME
+    return Node(variable, node.parents, distribution, states_from_data=node.states_from_data)

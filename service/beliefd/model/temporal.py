@@ -23,7 +23,7 @@ from beliefd.limits import Limits
 from beliefd.model.distributions import CPT, Decision, Formula
 from beliefd.model.names import quoted
 from beliefd.model.network import Network, Node, Utility
-from beliefd.model.network_checks import check_no_cycle, checked_network, compiled_cells
+from beliefd.model.network_checks import check_no_cycle, checked_network, compiled_cells, unchecked
 from beliefd.model.probabilities import check_cell_count
 from beliefd.model.proposition_syntax import with_names
 from beliefd.model.variable import Variable, VariableIndex
@@ -107,6 +107,19 @@ class TemporalNetwork:
     def transition_of(self, part: Part) -> Part | None:
         name = name_of(part)
         return self._parts.get(name + NOW) if self._repeats(name) else None
+
+    @property
+    def transitions(self) -> list[Node | Utility]:
+        """As `checked_temporal` takes them."""
+        parts: list[Any] = [*self.nodes, *self.utilities]
+        return [transition_as(part, found) for part in parts if (found := self.transition_of(part))]
+
+    def written_arcs(self, part: Any) -> dict[str, list[str]]:
+        """Those of its transition, as a document gives them: without `parents` if they are the usual ones."""
+        arcs = self.arcs_of(self._parts[name_of(part) + NOW])
+        if arcs["parents"] == [parent for parent in part.parents if self.times.get(parent) != FIRST]:
+            del arcs["parents"]
+        return arcs
 
     def arcs_of(self, transition: Node | Utility) -> dict[str, list[str]]:
         """Its `parents` in its own slice, and its `previous` ones, all by their plain names."""
@@ -216,6 +229,13 @@ def variable_at(variable: Variable, end: str) -> Variable:
     )
 
 
+def transition_as(part: Node | Utility, transition: Any) -> Node | Utility:
+    """A transition of the template, under its variable's or utility's name. Blank rows are blank again."""
+    if isinstance(part, Utility):
+        return Utility(part.name, transition.parents, transition.table)
+    return unchecked(transition, part.variable)
+
+
 def check_names(names: Sequence[str], times: Mapping[str, str]) -> None:
     repeating = set(names).difference(times)
     for name in names:
@@ -309,12 +329,8 @@ def _check_parents(model: TemporalNetwork, part: Part) -> None:
             )
         if times.get(parent) not in PARENT_TIMES[time]:
             raise refuse(parent, ". Change the time of one of them.")
-    if (
-        len(
-            {isinstance(getattr(each, "distribution", None), Decision) for each in (part, transition or part)}
-        )
-        > 1
-    ):
+    distributions = [getattr(each, "distribution", None) for each in (part, transition or part)]
+    if isinstance(distributions[0], Decision) != isinstance(distributions[1], Decision):
         raise InvalidModel(
             f"{quoted(name)} must be a decision in its transition too, or in neither.", variable=name
         )

@@ -1,11 +1,14 @@
 """What differs between two versions. Everything is matched by name, so a mere reordering is no change."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
 from beliefd.budget import Budget
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest, TooComplex
+from beliefd.model.kinds import Model
+from beliefd.model.temporal import NOW, TemporalNetwork, name_of
 from beliefd.model.variable import Variable
 from beliefd.queries.answers import Answer
 from beliefd.queries.changed_entries import changed_entries
@@ -19,7 +22,9 @@ ROUNDING = 1e-12
 
 def diff(before: CompiledModel, after: CompiledModel, top: int, budget: Budget) -> Answer:
     old, new = _columns(before), _columns(after)
-    old_arcs, new_arcs = _arcs(before), _arcs(after)
+    written = _as_written(before), _as_written(after)
+    old_arcs, new_arcs = map(_arcs, written)
+    entries = changed_entries(*written, top, budget.limits)
     warnings = []
     try:
         moved = sorted(_moved_marginals(before, after, budget), key=lambda each: -each["distance"])[:top]
@@ -35,22 +40,46 @@ def diff(before: CompiledModel, after: CompiledModel, top: int, budget: Budget) 
             "added": [{"from": arc[0], "to": arc[1]} for arc in new_arcs if arc not in old_arcs],
             "removed": [{"from": arc[0], "to": arc[1]} for arc in old_arcs if arc not in new_arcs],
         },
-        **changed_entries(before, after, top, budget.limits),
+        **entries | _changes_in_time(before.model, after.model, entries["tables"]),
         "marginals": moved,
         "warnings": warnings,
     }
 
 
+def _as_written(compiled: CompiledModel) -> CompiledModel:
+    """A temporal network's tables are compared once each, as `Rain` and `Rain[t]`, and not slice by slice."""
+    if not isinstance(model := compiled.model, TemporalNetwork):
+        return compiled
+    return CompiledModel(model, model.index, network=model.template)
+
+
+def _changes_in_time(before: Model, after: Model, tables: list[str]) -> Answer:
+    temporal = [model for model in (before, after) if isinstance(model, TemporalNetwork)]
+    # A transition that only one of them has is a changed table too.
+    transitions = Counter(name_of(each) + NOW for model in temporal for each in model.transitions)
+    tables = [*tables, *(name for name, count in transitions.items() if count == 1)]
+    changes: Answer = {
+        "tables": [
+            name for name in dict.fromkeys(tables) if all(name not in model.previous for model in temporal)
+        ]
+    }
+    old, new = (getattr(model, "slices", None) for model in (before, after))
+    return changes if old == new else changes | {"slices": {"before": old, "after": new}}
+
+
 def _columns(compiled: CompiledModel) -> dict[str, tuple[str, ...]]:
     """A classifier's numeric and text attributes have no states."""
-    return dict(compiled.labels) | dict.fromkeys(compiled.measurements, ())
+    return dict(_as_written(compiled).labels) | dict.fromkeys(compiled.measurements, ())
 
 
 def _changed_variables(before: CompiledModel, after: CompiledModel) -> Iterator[Answer]:
     old = _columns(before)
-    earlier, later = ({each.name: each for each in model.variables} for model in (before, after))
+    earlier, later = ({each.name: each for each in _as_written(model).variables} for model in (before, after))
+    old_times, times = (getattr(each.model, "times", {}) for each in (before, after))
     for name, states in _columns(after).items():
         traits = _changed_traits(earlier[name], later[name]) if name in earlier and name in later else {}
+        if name in old and old_times.get(name) != times.get(name):
+            traits["time"] = {"before": old_times.get(name), "after": times.get(name)}
         if traits or (name in old and set(states) != set(old[name])):
             yield {"variable": name, "before": old[name], "after": states, **traits}
 

@@ -17,6 +17,7 @@ from beliefd.model.distributions import CPT
 from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network, Node
 from beliefd.model.network_checks import row_place
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.queries.context import QueryContext
 
 
@@ -30,6 +31,13 @@ def check_impossible_rows(network: Network, budget: Budget) -> None:
             "undefined, but those parent states can occur. Fill in the row.",
             variable=node.variable.name,
         )
+
+
+def check_impossible_rows_in_time(model: TemporalNetwork, budget: Budget) -> None:
+    """After slice 0, a blank row must be impossible whatever the slice before holds."""
+    if model.template.with_impossible_rows and not model.structure_only:
+        for network in (model.unrolled(1), model.any_slice()):
+            check_impossible_rows(network, budget)
 
 
 def check_intervention(context: QueryContext, conditions: Conditions) -> None:

@@ -6,6 +6,7 @@ from beliefd.api import network_rows
 from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import merged, read_body
+from beliefd.api.querying import as_temporal
 from beliefd.api.schemas import fitting as schemas
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import rows_body
@@ -15,6 +16,7 @@ from beliefd.errors import InvalidRequest
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.network import Network
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.store.refs import Version
 from beliefd.store.versions import Change
 
@@ -44,11 +46,13 @@ def fit_model(name: str, query: Given) -> Response:
 
     The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
     are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
-    place of any before them; `rows` adds more.
+    place of any before them; `rows` adds more. For a temporal network each row is a slice, and none is kept.
     """
     data, budget = read_body(), services().budget
 
     def build(version: Version, model: Model) -> Change:
+        if isinstance(model, TemporalNetwork) or "sequence" in given:
+            return network_rows.fitted_to_series(as_temporal(version, model, "'sequence'"), body, given)
         if not isinstance(model, Network):
             raise InvalidRequest(
                 f"{quoted(version)} is of kind {model.kind}, and only a network can be fitted."

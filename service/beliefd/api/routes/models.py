@@ -21,9 +21,9 @@ from beliefd.data.json_text import load_document
 from beliefd.data.options import FileOptions, noting_assumptions
 from beliefd.errors import InvalidRequest
 from beliefd.formats.documents import temporal as network_document
-from beliefd.formats.documents.edits import apply_edit
 from beliefd.formats.documents.rows import written_size
 from beliefd.formats.documents.schemas import NetworkEdit
+from beliefd.formats.documents.temporal_edits import edit_network
 from beliefd.formats.registry import EXPORTS, Written, write_model, writing_bytes
 from beliefd.learning.edited_fits import after_edit
 from beliefd.model.joint import JointTable
@@ -113,14 +113,7 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
     service, data = services(), read_body()
 
     def build(version: Version, model: Model) -> Change:
-        entries = [
-            each for field in ("variables", "utilities") for each in edit.get(field, {}).values() if each
-        ]
-        if isinstance(model, TemporalNetwork) or network_document.mentions_time(edit, entries):
-            raise InvalidRequest(
-                f"A temporal network cannot be edited. GET {name}/export, change that, and PUT it."
-            )
-        if not isinstance(model, Network):
+        if not isinstance(model, Network | TemporalNetwork):
             way_on = (
                 "" if isinstance(model, JointTable) else f"POST to {name}/rows or {name}/retrain. Or else: "
             )
@@ -128,10 +121,14 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
                 f"{quoted(version)} is of kind {model.kind}, and only a network can be edited. {way_on}"
                 f"GET {name}/export, change that document, and PUT it."
             )
-        network, warnings, added, removed = apply_edit(model, edit, service.budget)
-        if record := service.store.catalog.fit_record(version):
+        network, warnings, added, removed = edit_network(model, edit, service.budget)
+        record = service.store.catalog.fit_record(version)
+        if record and isinstance(model, Network) and isinstance(network, Network):
             record, notes = after_edit(record, model, network)
             warnings += notes
+        elif record:
+            record = None
+            warnings.append(f"A temporal network keeps no rows. Those that were fitted stay with {version}.")
         report = {"added": added, "removed": removed}
         return Change(network, warnings=assumptions + warnings, report=report, record=record)
 

@@ -320,6 +320,11 @@ def _weight_of(version: Version, model: Model) -> str | None:
 
 
 def _as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
+    if isinstance(model, TemporalNetwork):
+        raise InvalidRequest(
+            f"{quoted(version)} is a temporal network, which keeps no rows, so it has no {lacks}. POST all "
+            f"of its series to {version.name}/fit."
+        )
     if not isinstance(model, Classifier):
         found = "temporal" if isinstance(model, TemporalNetwork) else f"of kind {model.kind}, not naive_bayes"
         raise InvalidRequest(f"{quoted(version)} is {found}, so it has no {lacks}.")

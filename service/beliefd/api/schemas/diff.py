@@ -42,6 +42,7 @@ class ChangedStatesSchema(Schema):
     values = fields.Nested(ChangedTraitSchema)
     role = fields.Nested(ChangedTraitSchema)
     cost = fields.Nested(ChangedTraitSchema)
+    time = fields.Nested(ChangedTraitSchema)
 
 
 class VariableChangesSchema(Schema):
@@ -80,5 +81,6 @@ class DiffAnswerSchema(StampedSchema):
         "The variables whose distributions differ, even where their entries cannot be matched up."
     )
     entries = fields.List(fields.Nested(ChangedEntrySchema), required=True)
+    slices = fields.Nested(ChangedTraitSchema)
     entries_changed = fields.Integer(required=True)
     marginals = fields.List(fields.Nested(MovedMarginalSchema), required=True)

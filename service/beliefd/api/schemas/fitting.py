@@ -3,6 +3,7 @@
 from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import SavedModelSchema
+from beliefd.api.schemas.series import SEQUENCE
 from beliefd.api.schemas.training import BaseQuerySchema, DropSchema, FileQuerySchema
 from beliefd.api.schemas.uploads import TotalsSchema
 from beliefd.data.declarations import CASES
@@ -37,6 +38,7 @@ class FitSettingsSchema(Schema):
 
 class FitOptionsSchema(FitSettingsSchema):
     weight = text_option(ABOUT["weight"])
+    sequence = text_option(f"For a temporal network. {SEQUENCE}")
     case = Choice(CASES, f"{ABOUT['case']} For variables that take their states from the rows.")
 
 
@@ -89,6 +91,9 @@ class FitAnswerSchema(SavedModelSchema):
     """The report is for a network. A replay whose Idempotency-Key was stored by release 0.1.0 lacks it."""
 
     rows = fields.Float(metadata={"description": "All that the tables were fitted to, by weight."})
+    sequences = fields.Integer(
+        metadata={"description": "For a temporal network, how many series there were."}
+    )
     method = fields.String(validate=validate.OneOf(("counting", "em")))
     log_likelihood = fields.Float(
         metadata={"description": "Of the rows under the new tables; a natural log."}

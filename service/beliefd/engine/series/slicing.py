@@ -18,7 +18,7 @@ from beliefd.model.distributions import CPT, Decision, NoisyMax, NoisyOr
 from beliefd.model.names import listed
 from beliefd.model.network import Network
 from beliefd.model.probabilities import Floats
-from beliefd.model.temporal import BEFORE, FIRST, LAST, STATIC, TemporalNetwork, in_slice
+from beliefd.model.temporal import BEFORE, FIRST, LAST, NOW, STATIC, TemporalNetwork, in_slice
 
 # The halves, by whether a slice has one before it.
 OPENING, LATER = 0, 1
@@ -111,6 +111,14 @@ class SlicedModel:
         self.graph = builder.build()
         self.nbytes = BytesPer.VARIABLE * len(self.graph.variables) + BytesPer.STATE * self.graph.slots
         self.nbytes += 2 * self.graph.values.nbytes + self.graph.supports.nbytes
+
+    def copies_of(self, name: str) -> list[int]:
+        """The variables of the graph that hold the table of this node of the template."""
+        model = self.model
+        if (position := model.index.exact.get(name)) is None:
+            return [self.places[LATER, model.index.exact[name.removesuffix(NOW)]]]
+        is_tied = self.times[position] in (None, LAST) and model.transition_of(model.nodes[position]) is None
+        return self.places[: 1 + is_tied, position].tolist()
 
     def is_present(
         self, variable: int, is_opening: bool | np.ndarray, is_end: bool | np.ndarray

@@ -63,16 +63,21 @@ class SeriesSolver:
         with self._there_and_back(task) as (sweep, _, _):
             return Followed(sweep.log_evidences, sweep.answers)
 
-    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
-        """With other values in the graph: each slice's log evidence, and the derivative of their sum."""
+    def gradient(self, values: Floats, copies: Floats) -> tuple[Floats, Floats]:
+        """With other values in the graph: each slice's log evidence, and the derivative of their sum.
+
+        In that, each slice counts as many times as its series does, which `copies` has for each.
+        """
         self._graph, task = self._graph._replace(values=values), Task(backwards=True, counts=True)
-        with self._there_and_back(task) as (sweep, kinds, matrices):
+        with self._there_and_back(task, copies) as (sweep, kinds, matrices):
             if len(kinds):
                 self._add_gradient_through(task, kinds, matrices, sweep.gradient)
         return sweep.log_evidences, sweep.gradient[: len(values)]
 
     @contextmanager
-    def _there_and_back(self, task: Task) -> Iterator[tuple[Sweep, np.ndarray, Matrices]]:
+    def _there_and_back(
+        self, task: Task, copies: Floats = NO_NUMBERS
+    ) -> Iterator[tuple[Sweep, np.ndarray, Matrices]]:
         series, forward = self.series, Task(maximises=task.maximises)
         with self._affording([forward, task], messages=len(series) + 1):
             found = self._matrices(forward)
@@ -83,6 +88,7 @@ class SeriesSolver:
             is_lost = np.repeat(logs[series.ends] == -np.inf, series.lengths)
             sweep = sweep._replace(
                 backwards=True,
+                copies=copies,
                 log_evidences=np.where(is_lost, -np.inf, logs),
                 answers=self._blank_answers(task, len(series)),
                 gradient=np.zeros(task.counts * (len(self._graph.values) + len(self._graph.added_values))),
@@ -105,24 +111,9 @@ class SeriesSolver:
     def _sweep(
         self, task: Task, kinds: np.ndarray, reads: np.ndarray, writes: np.ndarray, befores: Floats
     ) -> Sweep:
-        afters, logs, answers = (
-            np.ones((1, self.sliced.size)),
-            np.zeros(len(kinds)),
-            self._blank_answers(task, len(kinds)),
-        )
-        return Sweep(
-            task.backwards,
-            task.maximises,
-            kinds,
-            reads,
-            writes,
-            befores,
-            afters,
-            logs,
-            answers,
-            NO_NUMBERS,
-            NO_NUMBERS,
-        )
+        afters, answers = np.ones((1, self.sliced.size)), self._blank_answers(task, len(kinds))
+        results = np.zeros(len(kinds)), answers, NO_NUMBERS, NO_NUMBERS
+        return Sweep(task.backwards, task.maximises, kinds, reads, writes, befores, afters, *results)
 
     def _widths(self, task: Task) -> list[int]:
         return [1 if task.maximises else self.sliced.state_counts[target] for target in task.targets]

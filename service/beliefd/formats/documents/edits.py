@@ -4,6 +4,7 @@ What an edit gives is read as in an upload, and the whole network is then checke
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from difflib import SequenceMatcher
 from string import digits
 from typing import Any, NamedTuple
@@ -21,7 +22,9 @@ from beliefd.formats.reading import CellCount
 from beliefd.model.distributions import CPT, NO_OUTCOME, Decision, Deterministic, NoisyMax
 from beliefd.model.names import NameIndex, folded, listed, quoted
 from beliefd.model.network import Network, Node, Utility
+from beliefd.model.network_checks import unchecked
 from beliefd.model.probabilities import FLOAT_NOISE, Floats
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, VariableIndex, check_variables, combinations, invalid_variable
 
 # These hold numbers by the positions of states and parents. The rest go by names, and outlive a change.
@@ -36,18 +39,15 @@ Entries = dict[str, Members | None]
 
 
 class Edited(NamedTuple):
-    network: Network
+    network: Network | TemporalNetwork
     warnings: list[str]
     added: list[str]
     removed: list[str]
 
 
-def apply_edit(base: Network, edit: Members, budget: Budget) -> Edited:
-    """`edit` is what `NetworkEdit` loads."""
-    return _Editor(base, edit, budget).edited()
+class Editor:
+    """`edit` is what `NetworkEdit` loads, less anything about time."""
 
-
-class _Editor:
     def __init__(self, base: Network, edit: Members, budget: Budget) -> None:
         self.base, self.edit, self.budget = base, edit, budget
         self.normalize = bool(edit.get("normalize"))
@@ -65,21 +65,26 @@ class _Editor:
         self.index = VariableIndex(variables, utilities=self.utility_names)
 
     def edited(self) -> Edited:
+        nodes, utilities = self.parts()
+        with self.reserve_for(nodes):
+            return self.reported(*document.checked(nodes, utilities, self.budget.limits, **self.settings))
+
+    def parts(self) -> tuple[list[Node], list[Utility]]:
+        """As a reader gives them, yet to be checked."""
         self._check_dependents()
-        nodes = [self._node(variable) for variable in self.index.variables]
-        utilities = [self._utility(name) for name in self.utility_names]
+        return list(map(self._node, self.index.variables)), list(map(self._utility, self.utility_names))
+
+    @property
+    def settings(self) -> Members:
         about = {name: self.edit.get(name, getattr(self.base, name)) for name in ("title", "description")}
-        cells = sum([node.distribution.rows.size for node in nodes if isinstance(node.distribution, CPT)])
-        limits = self.budget.limits
-        with self.budget.reserve(min(BytesPer.EDITED_CELL * cells, limits.memory_bytes)):
-            network, warnings = document.checked(
-                nodes,
-                utilities,
-                limits,
-                normalize=self.normalize,
-                structure_only=self.structure_only,
-                **about,
-            )
+        return about | {"normalize": self.normalize, "structure_only": self.structure_only}
+
+    def reserve_for(self, parts: Sequence[Node | Utility]) -> AbstractContextManager[None]:
+        tables = [part.distribution for part in parts if isinstance(part, Node)]
+        cells = sum([table.rows.size for table in tables if isinstance(table, CPT)])
+        return self.budget.reserve(min(BytesPer.EDITED_CELL * cells, self.budget.limits.memory_bytes))
+
+    def reported(self, network: Network, warnings: list[str]) -> Edited:
         self._warn_of_lost_arcs(network)
         added = [name for name in self.nodes if name not in self.old_nodes]
         added += [name for name in self.utilities if name not in self.old_utilities]
@@ -231,11 +236,11 @@ class _Editor:
         name = variable.name
         old, entry = self.old_nodes.get(name), self.nodes.get(name) or {}
         if old and not entry:
-            return _unchecked(old, variable)
+            return unchecked(old, variable)
         members = entry | {"parents": self._parent_names(old, entry)}
         if old and self._keeps_distribution(old, entry):
             if isinstance(old.distribution, POSITIONAL):
-                return _unchecked(old, variable)
+                return unchecked(old, variable)
             members |= document.distribution_members(self.base, old)
         elif old and entry.get("rows") is not None and self._has_rows_to_keep(old, entry):
             return self._with_rows(old, variable, entry["rows"])
@@ -250,7 +255,7 @@ class _Editor:
     def _with_rows(self, old: Node, variable: Variable, given: list[Members]) -> Node:
         parents = self._parents(variable.name, old, {})
         new = rows.read_probabilities(given, variable, parents, self.normalize)
-        kept = _unchecked(old, variable)
+        kept = unchecked(old, variable)
         if not new:
             return kept
         numbers, table = list(new), np.array(list(new.values()))
@@ -331,15 +336,3 @@ def _alike(first: Floats, second: Floats) -> np.ndarray:
     """Which rows differ by no more than arithmetic's noise. A tiny probability is not mere noise."""
     gaps = np.abs(first - second)
     return np.all((gaps <= FLOAT_NOISE) & (gaps <= 1e-6 * second), axis=1)
-
-
-def _unchecked(node: Node, variable: Variable) -> Node:
-    """As a reader gives it, with its impossible rows blank again."""
-    distribution, blank = node.distribution, list(node.impossible_rows)
-    if blank and isinstance(distribution, CPT):
-        distribution = CPT(distribution.rows.copy())
-        distribution.rows[blank] = 0
-    elif blank and isinstance(distribution, Deterministic):
-        distribution = Deterministic(distribution.outcomes.copy())
-        distribution.outcomes[blank] = NO_OUTCOME
-    return Node(variable, node.parents, distribution, states_from_data=node.states_from_data)

@@ -1,6 +1,7 @@
 """A temporal network as a JSON document: an ordinary one, with `slices`, `time` and `transition`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from beliefd.budget import Budget
@@ -29,7 +30,7 @@ from beliefd.model.temporal import (
     variable_at,
 )
 from beliefd.model.variable import Variable, VariableIndex
-from beliefd.queries.impossible_rows import check_impossible_rows
+from beliefd.queries.impossible_rows import check_impossible_rows_in_time
 
 TIME_FIELDS = ("time", "transition")
 GATES = ("noisy_or", "noisy_max")
@@ -41,8 +42,8 @@ def read(document: Members, options: ModelOptions) -> Upload:
     settings = reading.settings(document, options, "normalize", "structure_only")
     entries = [*document["variables"], *(document.get("utilities") or ())]
     nodes, utilities = ordinary.read_parts(document, variables, options.limits, settings["normalize"])
+    nodes = list(map(ordinary.marked_if_open, nodes, document["variables"]))
     if not mentions_time(document, entries):
-        nodes = list(map(ordinary.marked_if_open, nodes, document["variables"]))
         return Upload(*ordinary.checked(nodes, utilities, options.limits, **settings))
     times = {entry["name"]: entry["time"] for entry in entries if entry.get("time")}
     reader = TransitionReader(variables, times, options.limits, settings["normalize"])
@@ -72,11 +73,19 @@ def checked(
     limits: Limits,
     **settings: Any,
 ) -> tuple[TemporalNetwork, list[str]]:
-    """As `checked_temporal`. A blank row must be impossible whatever the slice before holds."""
+    """As `checked_temporal`, with its blank rows confirmed."""
+    # States cannot come from the data once a transition's numbers are laid out by them.
+    closed = {
+        name.removesuffix(BEFORE)
+        for each in transitions
+        if isinstance(each, Utility) or not isinstance(each.distribution, Decision | None)
+        for name in (name_of(each), *each.parents)
+    }
+    nodes = [
+        replace(node, states_from_data=False) if node.variable.name in closed else node for node in nodes
+    ]
     model, warnings = checked_temporal(nodes, transitions, times, slices, limits, **settings)
-    if model.template.with_impossible_rows and not model.structure_only:
-        for network in (model.unrolled(1), model.any_slice()):
-            check_impossible_rows(network, Budget(limits))
+    check_impossible_rows_in_time(model, Budget(limits))
     return model, warnings
 
 
@@ -169,15 +178,12 @@ def write(model: Network | TemporalNetwork, *, labelled: bool = False) -> bytes:
 
     def entry_of(part: Any) -> Members:
         name = name_of(part)
-        if (transition := model.transition_of(part)) is None:
+        if model.transition_of(part) is None:
             return tables[name] | ({"time": model.times[name]} if name in model.times else {})
-        arcs = model.arcs_of(transition)
-        if arcs["parents"] == [parent for parent in part.parents if model.times.get(parent) != FIRST]:
-            del arcs["parents"]
         numbers = {
             key: value for key, value in tables[name + NOW].items() if key in ordinary.DISTRIBUTION_FIELDS
         }
-        return tables[name] | {"transition": arcs | numbers}
+        return tables[name] | {"transition": model.written_arcs(part) | numbers}
 
     lists = {"variables": list(map(entry_of, model.nodes)), "utilities": list(map(entry_of, model.utilities))}
     head = {key: value for key, value in members.items() if key not in lists}

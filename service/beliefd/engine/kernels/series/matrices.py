@@ -133,7 +133,9 @@ def _join_logs(before: Array, after: Array, joint: Array) -> None:
 
 
 @kernel
-def add_pairs(before: Array, filtered: Array, after: Array, evidence: float, pairs: Array) -> bool:
+def add_pairs(
+    before: Array, filtered: Array, after: Array, evidence: float, copies: float, pairs: Array
+) -> bool:
     """`evidence` is what the matrix made of `before`. False, with nothing added, if it takes logs."""
     total = 0.0
     for place in range(len(after)):
@@ -141,7 +143,7 @@ def add_pairs(before: Array, filtered: Array, after: Array, evidence: float, pai
     if total < SAFE_SUM:
         return False
     for source in range(len(before)):
-        weight, row = max(before[source], 0.0) / total, pairs[source]
+        weight, row = copies * max(before[source], 0.0) / total, pairs[source]
         for place in range(len(after)):
             row[place] += weight * max(after[place], 0.0)
     return True

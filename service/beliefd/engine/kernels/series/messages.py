@@ -29,7 +29,7 @@ class Sweep(NamedTuple):
     afters: Array  # a message from the future, which a backward sweep carries along; or one for each slice
     log_evidences: Array  # of each slice given those before it. A backward sweep reads them.
     answers: Array  # the targets' distributions or, in a sweep of maxima, their states
-    copies: Array  # how many times each slice counts in the gradient, if not once
+    copies: Array  # how many times each slice counts in the gradient
     gradient: Array  # laid out as the graph's values and added values
 
 

@@ -98,8 +98,7 @@ def by_plan(
             break
         in_logs = not in_logs
     if len(sweep.gradient):
-        copies = sweep.copies[number] if len(sweep.copies) else 1.0
-        add_gradient(graph, domains, plan, work, in_logs, int64(0), copies, sweep.gradient)
+        add_gradient(graph, domains, plan, work, in_logs, int64(0), sweep.copies[number], sweep.gradient)
     targets = plans.targets[at]
     for place in range(len(targets)):
         if targets[place] != NONE:

@@ -105,7 +105,7 @@ def _backwards(
         return True
     if len(sweep.gradient):
         evidence = np.exp(sweep.log_evidences[number] - matrices.log_scales[matrix])
-        if not add_pairs(before, filtered, after, evidence, matrices.pairs[matrix]):
+        if not add_pairs(before, filtered, after, evidence, sweep.copies[number], matrices.pairs[matrix]):
             return False
     if len(kinds.targets):
         write_marginals(filtered, after, space.joint, kinds.targets, findings, sweep.answers[number])
