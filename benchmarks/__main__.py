@@ -20,6 +20,7 @@ TOPICS = (
     "queries",
     "insight",
     "decisions",
+    "temporal",
     "classifier",
     "augmented",
     "structure",
