@@ -40,6 +40,8 @@ class BytesPer:
     POLICY_CELL = 160
     # A joint state of the variables that link slices: in helpers' tables and in messages.
     LINKED_CELL = 160
+    # An entry of a slice's matrix or weights: plain and as a log, both ways round, and on the way to those.
+    MATRIX_CELL = 72
     # A slice's kind and log evidence, with the arrays on the way to them, and each of its findings.
     SLICE, SLICE_FINDING = 64, 16
     # A byte of a series' answer, and a cell of each series' state, in the copies on their way out.

@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 
-from beliefd.engine.series import plans, solver
+from beliefd.engine.series import plans, shortcuts
 from tests.support.enumeration import Situation, distribution, total
 from tests.support.temporal import RandomTemporal, hidden_chain, holding, random_chain
 
 
-@pytest.fixture(params=["plans", "matrices", "weights"])
+@pytest.fixture(params=["plans", "one plan", "own matrices", "shared matrices"])
 def each_way(request, monkeypatch):
     """A series short enough to enumerate would never earn a matrix, or have too many patterns."""
-    if request.param == "matrices":
-        monkeypatch.setattr(solver, "MATRIX_SETUP_FLOPS", -1)
-        monkeypatch.setattr(solver, "MATRIX_CELL_FLOPS", -1e9)
-    if request.param == "weights":
+    if request.param == "one plan":
         monkeypatch.setattr(plans, "MAX_PATTERNS", 0)
+    if "matrices" in request.param:
+        monkeypatch.setattr(shortcuts, "MATRIX_CELL_FLOPS", -1e9)
+        monkeypatch.setattr(plans, "MIN_SLICES_FOR_BASES", 0 if "shared" in request.param else math.inf)
 
 
 def random_observations(rng, model, slices):
@@ -40,7 +40,7 @@ def check_slice(found, worlds, model, number, names):
         assert shares == pytest.approx({state: expected[state,] for state in model.states[name]}, abs=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(25))
 @pytest.mark.usefixtures("each_way")
 def test_random_networks_match_enumeration(service, seed):
     rng = random.Random(seed)
@@ -135,6 +135,27 @@ def test_a_hidden_markov_chain_matches_hmmlearn(service, states, zeros):
     steps = [start[path[:1]], moves[path[:-1], path[1:]], emissions[path, symbols.ravel()]]
     expected = pytest.approx(peer.decode(symbols)[0], rel=1e-12)
     assert (best["log_joint_probability"], np.log(np.concatenate(steps)).sum()) == (expected, expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_matrices_give_a_long_series_what_plans_do(service, monkeypatch, seed):
+    """Plans are held to enumeration above. A long series has more kinds of slice than a short one can."""
+    rng = random.Random(seed)
+    model = RandomTemporal(rng)
+    drawn = service.store(model.document).ask("sample", slices=150, seed=seed)["samples"][0]
+    observations = [
+        {name: drawn[model.name(name, at)] for name in model.names_in(at, 150) if rng.random() < 0.5}
+        for at in range(150)
+    ]
+    found = []
+    for flops in (1e9, -1e9):
+        monkeypatch.setattr(shortcuts, "MATRIX_CELL_FLOPS", flops)
+        numbers = [service.ask("most-probable-sequence", observations=observations)["log_joint_probability"]]
+        for query in ("filter", "smooth"):
+            answer = service.ask(query, observations=observations, targets=model.repeating[:2])
+            numbers += [p for each in answer["slices"] for shares in each.values() for p in shares.values()]
+        found.append(numbers)
+    np.testing.assert_allclose(*found, atol=1e-9)
 
 
 def test_many_chains_that_run_apart_are_each_as_they_would_be_alone(service):

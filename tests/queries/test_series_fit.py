@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 
-from beliefd.engine.series import solver
+from beliefd.engine.series import shortcuts
 from tests.support.enumeration import Situation, total
 from tests.support.temporal import RandomTemporal, hidden_chain, holding, random_chain
 
@@ -65,7 +65,7 @@ def test_a_bare_structure_finds_the_chain_that_made_the_series(service, stay):
 
 
 def not_barren(model, oracle, seen):
-    """A variable that bears on no finding, and on nothing that links slices, is summed out and not counted."""
+    """A variable that bears on no finding, and on nothing linked, is summed out and not counted."""
     parents = {each["name"]: each["parents"] for each in oracle.document["variables"]}
     linked = [name for name, time in model.times.items() if time == "static"]
     linked += [
@@ -82,8 +82,7 @@ def not_barren(model, oracle, seen):
 @pytest.mark.parametrize("seed", range(40))
 def test_a_step_ties_the_expected_counts_of_the_unrolled_network(service, monkeypatch, seed):
     if seed % 2:
-        monkeypatch.setattr(solver, "MATRIX_SETUP_FLOPS", -1)
-        monkeypatch.setattr(solver, "MATRIX_CELL_FLOPS", -1e9)
+        monkeypatch.setattr(shortcuts, "MATRIX_CELL_FLOPS", -1e9)
     rng = random.Random(seed)
     model, share = RandomTemporal(rng, zeros=0), rng.choice((0.6, 1))
     own = {each["name"]: each for each in model.document["variables"]}

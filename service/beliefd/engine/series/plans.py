@@ -17,6 +17,8 @@ from beliefd.model.probabilities import Floats
 # Rarer patterns share a plan, which takes their findings as weights. Wide slices get fewer plans.
 MAX_PATTERNS = 32
 MAX_PLANNED_TABLES = 20_000
+# Of all the matrices together, so that they stay near the processor. A short series would gain by none.
+MAX_MATRIX_CELLS, MIN_SLICES_FOR_BASES = 1 << 19, 50
 # What a pattern does with a column.
 UNSEEN, SLICED, WEIGHED = 0, 1, 2
 # Loading a table or starting a step takes about as long as this many products.
@@ -33,14 +35,20 @@ class Task(NamedTuple):
 
 
 class SliceKinds:
-    """Slices of one kind have the same findings, and the same place at a series' ends."""
+    """Slices of one kind have the same findings, and the same place at a series' ends.
+
+    A kind's base has its findings but those that only weigh the new linked states.
+    """
 
     def __init__(self, sliced: SlicedModel, series: Series) -> None:
         self.sliced, self.variables = sliced, np.array(series.variables, np.int64)
         roles = series.is_opening + np.int8(2) * series.is_end
         self.of_slices, rows = number_rows([roles, *series.findings.T], len(series))
         self.findings, roles = np.ascontiguousarray(series.findings[rows]), roles[rows]
-        self.counts = np.bincount(self.of_slices)
+        self.bases = np.arange(len(rows))
+        if len(series) >= MIN_SLICES_FOR_BASES and sliced.size**2 <= MAX_MATRIX_CELLS:
+            roles = self._add_bases(roles)
+        self.counts = np.bincount(self.of_slices, minlength=len(roles))
         self.is_opening, self.is_end = roles % 2 == 1, roles >= 2
         self.state_counts = np.array(sliced.state_counts)[self.variables]
         self.is_single = (self.findings != NONE) & (self.findings < self.state_counts)
@@ -53,6 +61,16 @@ class SliceKinds:
         self._before = builder.add(sliced.earlier, ones)
         # Sweeps write to the helpers' tables, which are this request's own.
         self.graph = builder.build()
+
+    def _add_bases(self, roles: np.ndarray) -> np.ndarray:
+        """As more kinds, which no slice has. Returns the roles of all."""
+        midst = np.flatnonzero(roles == 0)
+        stripped = np.where(self.sliced.only_weighs[self.variables], np.int32(NONE), self.findings[midst])
+        numbers, rows = number_rows(stripped.T, len(midst))
+        self.bases = np.arange(len(roles) + len(rows))
+        self.bases[midst] = len(roles) + numbers
+        self.findings = np.concatenate([self.findings, stripped[rows]])
+        return np.concatenate([roles, roles[midst[rows]]])
 
     def _sorted_into_patterns(self, roles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each kind's pattern, and each pattern's use of the columns and one of its kinds."""
@@ -112,7 +130,7 @@ class SliceKinds:
         domains = narrow(self.graph, findings, 0, np.array([*helpers, *present, *kept], np.int64), False)
         is_traced = task.maximises and task.backwards
         goal, asked = (MAXIMUM, domains.relevant) if is_traced else (GRADIENT, present)
-        plan = make_plan(self.graph, domains, asked, goal, count, LONGEST_SEARCH)
+        plan = make_plan(self.graph, domains, asked, goal, max(count, 1.0), LONGEST_SEARCH)
         after, *before = (1 + domains.relevant.tolist().index(helper) for helper in helpers)
         totals = plan.totals[0]
         if task.maximises:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from beliefd.budget import BytesPer
 from beliefd.engine.compile import compile_model
-from beliefd.engine.graph import GraphBuilder
+from beliefd.engine.graph import GraphBuilder, parents_in
 from beliefd.engine.kernels.structures import HOPELESS, NONE
 from beliefd.errors import TooComplex
 from beliefd.limits import MEBIBYTE, Limits
@@ -111,6 +111,27 @@ class SlicedModel:
         self.graph = builder.build()
         self.nbytes = BytesPer.VARIABLE * len(self.graph.variables) + BytesPer.STATE * self.graph.slots
         self.nbytes += 2 * self.graph.values.nbytes + self.graph.supports.nbytes
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """In the graph."""
+        children: list[list[int]] = [[] for _ in self.graph.variables]
+        for child in range(len(children)):
+            for parent in parents_in(self.graph, child):
+                children[parent].append(child)
+        return children
+
+    @cached_property
+    def only_weighs(self) -> NDArray[np.bool_]:
+        """For each variable, whether, given the linked ones, it says nothing of the slice before."""
+        linked = set(self.places[LATER, self.linked].tolist())
+        reached, waiting = set[int](), list(self.earlier)
+        while waiting:
+            if (variable := waiting.pop()) not in reached and variable not in linked:
+                reached.add(variable)
+                for owner in (variable, *self.children[variable]):
+                    waiting += [owner, *parents_in(self.graph, owner)]
+        return ~np.isin(self.places[LATER], list(reached))
 
     def copies_of(self, name: str) -> list[int]:
         """The variables of the graph that hold the table of this node of the template."""

@@ -9,7 +9,6 @@ from functools import cache
 
 import numpy as np
 
-from beliefd.engine.graph import parents_in
 from beliefd.engine.kernels.structures import NONE
 from beliefd.engine.series.slicing import LATER, OPENING, Series, SlicedModel, number_rows
 from beliefd.errors import InvalidRequest
@@ -24,10 +23,6 @@ class OpenDecisions:
 
     def __init__(self, sliced: SlicedModel, series: Series, carried: tuple[int, ...]) -> None:
         self._sliced, self._series = sliced, series
-        self._children: list[list[int]] = [[] for _ in sliced.graph.variables]
-        for child in range(len(self._children)):
-            for parent in parents_in(sliced.graph, child):
-                self._children[parent].append(child)
         columns = dict(zip(series.variables, series.findings.T, strict=True))
         self._is_made = np.zeros((len(sliced.decisions), len(series)), np.bool_)
         for is_made, decision in zip(self._is_made, sliced.decisions, strict=True):
@@ -102,5 +97,5 @@ class OpenDecisions:
             variable, decision = waiting.pop()
             if decision != NONE and variable not in follows:
                 follows[variable] = decision
-                waiting += [(child, decision) for child in self._children[variable]]
+                waiting += [(child, decision) for child in sliced.children[variable]]
         return tuple([follows.get(place, NONE) for place in places])

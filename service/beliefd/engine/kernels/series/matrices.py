@@ -17,7 +17,7 @@ class Matrices(NamedTuple):
 
     plain: Array  # with 0 for what is below TINY
     logs: Array
-    log_scales: Array
+    weights: Array  # rows that are held as messages are
     pairs: Array  # for a gradient: that of the log evidence by each matrix's entries
 
 
@@ -58,6 +58,24 @@ def _mend(message: Array, logs_by_result: Array, result: Array) -> bool:
     for place in range(len(result) if has_logs else 0):
         result[place] = log_of(result[place])
     return has_logs
+
+
+@kernel
+def weigh(message: Array, weights: Array, maximises: bool) -> float:
+    """In place. Returns the log of what the result was divided by."""
+    total, has_logs = 0.0, maximises
+    for place in range(len(message)):
+        total += message[place] * weights[place]
+        has_logs |= (message[place] < 0) | (weights[place] < 0)
+    if has_logs:
+        for place in range(len(message)):
+            message[place] = log_of(message[place]) + log_of(weights[place])
+        return from_logs(message, maximises)
+    factor = 1 / total
+    for place in range(len(message)):
+        share = message[place] * weights[place] * factor
+        message[place] = np.log(share) if 0 < share < TINY else share
+    return np.log(total)
 
 
 @kernel

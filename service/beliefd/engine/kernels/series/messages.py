@@ -33,7 +33,12 @@ class Sweep(NamedTuple):
     gradient: Array  # laid out as the graph's values and added values
 
 
-KIND = record(pattern=np.int32, matrix=np.int32)  # the matrix may be NONE
+KIND = record(
+    pattern=np.int32,
+    matrix=np.int32,  # or NONE, for a kind that takes its pattern's plan
+    weights=np.int32,  # a row of those that multiply what the matrix gives, or NONE
+    log_scale=np.float64,  # of what the two were divided by
+)
 
 TARGET = record(
     start=np.int64,  # in a row of answers

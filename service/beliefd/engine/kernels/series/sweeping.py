@@ -9,6 +9,7 @@ from beliefd.engine.kernels.series.matrices import (
     maximise,
     multiply,
     trace_back,
+    weigh,
     write_marginals,
 )
 from beliefd.engine.kernels.series.messages import Kinds, Sweep, copy, fill
@@ -83,14 +84,21 @@ def _sweep(
 def _forwards(
     kinds: Kinds, matrices: Matrices, sweep: Sweep, space: Workspace, number: int, matrix: int
 ) -> float:
-    before, message = sweep.befores[sweep.reads[number]], space.message
+    kind, before, message = (
+        kinds.kinds[sweep.kinds[number]],
+        sweep.befores[sweep.reads[number]],
+        space.message,
+    )
     if sweep.maximises:
-        return maximise(before, matrices.logs[matrix, 0], message) + matrices.log_scales[matrix]
-    log_evidence = multiply(before, matrices.plain[matrix, 0], matrices.logs[matrix, 1], message)
+        log_evidence = maximise(before, matrices.logs[matrix, 0], message)
+    else:
+        log_evidence = multiply(before, matrices.plain[matrix, 0], matrices.logs[matrix, 1], message)
+    if kind.weights != NONE and log_evidence > -np.inf:
+        log_evidence += weigh(message, matrices.weights[kind.weights], sweep.maximises)
     if len(kinds.targets) and log_evidence > -np.inf:
         findings = kinds.findings[sweep.kinds[number]]
         write_marginals(message, sweep.afters[0], space.joint, kinds.targets, findings, sweep.answers[number])
-    return log_evidence + matrices.log_scales[matrix]
+    return log_evidence + kind.log_scale
 
 
 @inlined
@@ -99,16 +107,22 @@ def _backwards(
 ) -> bool:
     """False if it takes the plan after all."""
     before, filtered = sweep.befores[sweep.reads[number]], sweep.befores[sweep.writes[number]]
-    after, findings = sweep.afters[0], kinds.findings[sweep.kinds[number]]
+    after, kind, findings = (
+        sweep.afters[0],
+        kinds.kinds[sweep.kinds[number]],
+        kinds.findings[sweep.kinds[number]],
+    )
     if sweep.maximises:
         trace_back(before, matrices.logs[matrix, 1], after, kinds.targets, findings, sweep.answers[number])
         return True
     if len(sweep.gradient):
-        evidence = np.exp(sweep.log_evidences[number] - matrices.log_scales[matrix])
+        evidence = np.exp(sweep.log_evidences[number] - kind.log_scale)
         if not add_pairs(before, filtered, after, evidence, sweep.copies[number], matrices.pairs[matrix]):
             return False
     if len(kinds.targets):
         write_marginals(filtered, after, space.joint, kinds.targets, findings, sweep.answers[number])
+    if kind.weights != NONE:
+        weigh(after, matrices.weights[kind.weights], sweep.maximises)
     multiply(after, matrices.plain[matrix, 1], matrices.logs[matrix, 0], space.message)
     copy(space.message, after)
     return True
