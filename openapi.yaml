@@ -228,7 +228,7 @@ paths:
       description: |-
         The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
         are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
-        place of any before them; `rows` adds more.
+        place of any before them; `rows` adds more. For a temporal network each row is a slice, and none is kept.
       tags:
       - fitting
       operationId: fit_model
@@ -389,6 +389,12 @@ paths:
       - in: query
         name: weight
         description: A column that says how many rows each one stands for, whole or not.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sequence
+        description: For a temporal network. The column that tells series apart. Without it, the rows are one series.
         schema:
           type: string
         required: false
@@ -3831,6 +3837,8 @@ components:
           $ref: '#/components/schemas/ChangedTrait'
         cost:
           $ref: '#/components/schemas/ChangedTrait'
+        time:
+          $ref: '#/components/schemas/ChangedTrait'
       required:
       - after
       - before
@@ -3954,6 +3962,8 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ChangedEntry'
+        slices:
+          $ref: '#/components/schemas/ChangedTrait'
         entries_changed:
           type: integer
         marginals:
@@ -4007,6 +4017,10 @@ components:
         weight:
           type: string
           description: A column that says how many rows each one stands for, whole or not.
+        sequence:
+          type: string
+          description: For a temporal network. The column that tells series apart. Without it, the rows are one
+            series.
         case:
           type: string
           enum:
@@ -4316,6 +4330,9 @@ components:
         rows:
           type: number
           description: All that the tables were fitted to, by weight.
+        sequences:
+          type: integer
+          description: For a temporal network, how many series there were.
         method:
           type: string
           enum:

@@ -53,7 +53,9 @@ def shortcuts_for(sweeper: Sweeper, choice: Choice, *, maximises: bool) -> Short
     if not len(choice.kinds):
         return shortcuts
     owners, numbers = np.unique(choice.owners, return_inverse=True)
-    logs: Floats = _logs_from(sweeper.run(task, _from_each_state(sweeper, task, owners))).reshape(-1, size * size)
+    logs: Floats = _logs_from(sweeper.run(task, _from_each_state(sweeper, task, owners))).reshape(
+        -1, size * size
+    )
     records = shortcuts.records
     records["matrix"][choice.kinds], records["log_scale"][choice.kinds] = numbers, _scale(logs)[numbers]
     squares = logs.reshape(-1, size, size)
