@@ -936,6 +936,13 @@ paths:
           type: string
           pattern: ^(?!\.\.?(?:@|$))[A-Za-z0-9._-]{1,128}$
         required: false
+      - in: query
+        name: search
+        description: List the names that have each of these words in them, in any letter case.
+        schema:
+          type: string
+          pattern: ^[^\x00]{0,128}$
+        required: false
       responses:
         '200':
           description: OK

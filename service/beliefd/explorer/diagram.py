@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from beliefd.engine.compile import CompiledModel
+from beliefd.model.classifier import Classifier
 from beliefd.model.temporal import TemporalNetwork, in_slice
 from beliefd.queries.conditions import class_position
 
@@ -40,6 +41,10 @@ def whole_diagram(compiled: CompiledModel) -> Diagram:
     for name, attribute in compiled.measurements.items():
         arcs.append((class_position(compiled), len(boxes)))
         boxes.append(Box(len(boxes), name, None, (), attribute.type))
+    if isinstance(compiled.model, Classifier):
+        # Its summary is in the order of its columns, whatever their types.
+        places = {each.name: place for place, each in enumerate(compiled.model.attributes)}
+        boxes = [box._replace(place=places[box.name]) for box in boxes]
     if network := compiled.network:
         for decision in network.decisions:
             boxes[decision] = boxes[decision]._replace(kind="decision")

@@ -52,13 +52,14 @@ class Catalog:
         with self._database.reading() as connection:
             return fit_fields(connection, version)
 
-    def latest_versions(self, after: str, limit: int) -> list[Version]:
-        """The latest version of each model, by name."""
+    def latest_versions(self, after: str, limit: int, search: str = "") -> list[Version]:
+        """The latest version of each model, by name. The name has every word of `search` in it."""
         others = versions.alias()
         newest = select(func.max(others.c.version)).where(others.c.name == models.c.name).scalar_subquery()
         page = (
             select(models.c.name, newest.label("version"))
             .where(models.c.name > after, newest.is_not(None))
+            .where(*(models.c.name.icontains(word, autoescape=True) for word in search.split()))
             .order_by(models.c.name)
             .limit(limit)
             .subquery()

@@ -30,10 +30,15 @@ def explorer_file(name: str) -> Response:
 @needs(Access.OPEN)
 def list_examples() -> Response:
     """The page stores these as any client would, with PUT."""
-    return json_answer({"examples": sorted(path.stem for path in EXAMPLES.glob("*.json"))})
+    return json_answer({"examples": sorted(_example_files())})
 
 
 @blueprint.get("/explorer/examples/<name>")
 @needs(Access.OPEN)
 def example_file(name: str) -> Response:
-    return static_file(EXAMPLES, f"{name}.json")
+    return static_file(EXAMPLES, _example_files().get(name, name))
+
+
+def _example_files() -> dict[str, str]:
+    """By the name that each is stored under."""
+    return {path.stem: path.name for path in EXAMPLES.glob("[!.]*.*")}

@@ -52,7 +52,9 @@ EXAMPLE = {
 @blueprint.operation("GET", "/v1/models", query=schemas.ModelPageQuerySchema, answer=schemas.ModelPageSchema)
 def list_models(query: dict[str, Any]) -> Response:
     """List the latest version of each model, by name"""
-    found = services().store.catalog.latest_versions(query.get("after", ""), query["limit"] + 1)
+    found = services().store.catalog.latest_versions(
+        query.get("after", ""), query["limit"] + 1, query.get("search", "")
+    )
     page = found[: query["limit"]]
     more = next_page(after=page[-1].name) if found != page else None
     return json_answer({"models": entries(page), "next": more})

@@ -131,6 +131,10 @@ class ModelPageQuerySchema(PageQuerySchema):
         validate=validate.Regexp(rf"^{NAME.pattern}$", error="Not a model's name."),
         metadata={"description": "List the names that sort after this one."},
     )
+    search = fields.String(
+        validate=validate.Regexp(r"^[^\x00]{0,128}$", error="Takes up to 128 characters, and no NUL."),
+        metadata={"description": "List the names that have each of these words in them, in any letter case."},
+    )
 
 
 class VersionPageQuerySchema(PageQuerySchema):

@@ -1,8 +1,8 @@
 // A classifier's form, its verdict, and how hard each attribute pulls towards it.
 
 import { ask, follower } from "./api.js";
-import { bar, byId, element, fill, showProblem } from "./dom.js";
-import { counted, fromLog, percentage } from "./numbers.js";
+import { bar, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { counted, fromLog, percentage, twoReadings } from "./numbers.js";
 import { observe } from "./view.js";
 
 const MAX_CLASSES = 8;
@@ -13,32 +13,51 @@ const TYPING_PAUSE_MS = 250;
 const FULL_PULL = Math.log(10);
 
 const form = byId("attributes");
-// The model that the form was built for, and each attribute's field and the place for its pull.
+// The version that the form was built for, and each attribute's field and the places for its doubt and its pull.
 let built = { rows: new Map() };
 
 const classify = follower(
   byId("form-view"),
   ask,
-  (answer, model) => {
-    if (!answer) return;
-    showProblem(null);
-    byId("form-view").classList.remove("stale");
-    showVerdict(answer, model);
+  (answer, view, model) => {
+    markRefused(null);
+    if (answer) showVerdict(answer, view, model);
+    else byId("verdict").replaceChildren();
   },
   (problem) => {
-    showProblem(problem);
-    byId("form-view").classList.add("stale");
+    markRefused(problem);
+    fill(byId("verdict"), [problemNote(problem)]);
   },
 );
 
 export function showForm(view, model, queries) {
   if (queries.classify) {
-    if (built.model?.digest !== model.digest) build(model);
-    for (const [name, { field }] of built.rows) {
-      if (!field.dataset.isTyping) field.value = view.evidence.get(name) ?? "";
+    if (built.model !== model) build(model);
+    for (const [name, { field, doubt }] of built.rows) {
+      const value = view.evidence.get(name) ?? "";
+      if (field.dataset.typedAt !== location.hash) {
+        delete field.dataset.typedAt;
+        field.value = value;
+      }
+      fill(doubt, choicesOfReading(model.byName.get(name), value));
     }
   }
-  classify(queries.classify, model);
+  classify(queries.classify, view, model);
+}
+
+function markRefused(problem) {
+  const names = problem?.conflict ?? [problem?.variable];
+  byId("form-view").classList.toggle("stale", Boolean(problem));
+  for (const [name, { field }] of built.rows) field.ariaInvalid = names.includes(name);
+}
+
+const readingsOf = (attribute, value) => (attribute?.type === "numeric" ? twoReadings(value) : []);
+
+/** A model does not know how its file wrote numbers, so one that reads two ways is put to the user. */
+function choicesOfReading(attribute, value) {
+  const choice = (reading) => button(reading, () => observe(attribute.name, reading, { replace: true }), "");
+  const [decimal, whole] = readingsOf(attribute, value).map(choice);
+  return decimal ? [`Is ${value}`, decimal, "or", whole] : [];
 }
 
 function build(model) {
@@ -48,12 +67,14 @@ function build(model) {
   cells.push(element("p", { className: "hint prior" }, "How common each class is"), built.prior);
   model.variables.forEach((attribute, place) => {
     if (attribute.name === model.target || attribute.type === "ignored") return;
-    const row = { field: fieldFor(attribute, `attribute-${place}`), pull: pullCell() };
+    const row = { field: fieldFor(attribute, `attribute-${place}`), pull: pullCell(), doubt: element("p", { className: "doubt" }) };
     built.rows.set(attribute.name, row);
-    cells.push(element("label", { htmlFor: row.field.id, title: attribute.name }, attribute.name), row.field, row.pull);
+    cells.push(element("label", { htmlFor: row.field.id }, attribute.name), row.field, row.pull, row.doubt);
   });
+  if (model.variables.some(({ parents }) => parents.length > 1)) {
+    cells.push(element("p", { className: "hint note" }, "Some attributes depend on others, so each pull is what it adds to those."));
+  }
   fill(form, cells);
-  byId("verdict").replaceChildren();
 }
 
 function fieldFor({ name, type, states }, id) {
@@ -64,21 +85,23 @@ function fieldFor({ name, type, states }, id) {
   const placeholder = { numeric: "a number", text: "some text" }[type] ?? states[0];
   const field = element(type === "text" ? "textarea" : "input", { id, placeholder });
   let timer;
+  // Typing belongs to the view in which it was done. If that has been left, as with Back, it is dropped.
   const send = () => {
+    const isCurrent = field.dataset.typedAt === location.hash;
     clearTimeout(timer);
-    delete field.dataset.isTyping;
-    if (field.isConnected) observe(name, field.value, { replace: true });
+    delete field.dataset.typedAt;
+    if (isCurrent) observe(name, field.value, { replace: true });
   };
   field.onchange = send;
   field.oninput = () => {
     clearTimeout(timer);
-    field.dataset.isTyping = true;
+    field.dataset.typedAt = location.hash;
     timer = setTimeout(send, TYPING_PAUSE_MS);
   };
   return field;
 }
 
-function showVerdict({ label, probabilities, steps, warnings = [] }, model) {
+function showVerdict({ label, probabilities, steps, warnings = [] }, view, model) {
   // By score, which still tells classes apart when their probabilities have all rounded to 0.
   const score = (name) => (name === label ? Infinity : (steps[name].log_score ?? -Number.MAX_VALUE));
   const classes = [...model.byName.get(model.target).states].sort((a, b) => score(b) - score(a));
@@ -87,10 +110,14 @@ function showVerdict({ label, probabilities, steps, warnings = [] }, model) {
     return bar("div", { "data-probability": probability }, name, probability, percentage(probability));
   });
   const notes = [...warnings];
+  for (const [name, value] of view.evidence) {
+    const [decimal, whole] = readingsOf(model.byName.get(name), value);
+    if (decimal) notes.push(`This takes ${name} to be ${Number(decimal.replace("−", "-"))}, not ${whole}.`);
+  }
   if (classes.length > MAX_CLASSES) notes.push(`And ${counted(classes.length - MAX_CLASSES, "other")}.`);
   fill(byId("verdict"), [
     element("div", {}, element("h2", {}, `Most probable ${model.target}`), element("strong", {}, label)),
-    element("div", {}, ...bars, ...notes.map((note) => element("p", { className: "hint" }, note))),
+    element("div", {}, ...bars, ...notes.map((note) => hint(note))),
   ]);
   showPulls(steps, label, classes[1] ?? label);
 }
@@ -101,7 +128,9 @@ function showPulls(steps, winner, runnerUp) {
   const pulls = new Map([[built.prior, Math.log(first.prior / second.prior)]]);
   for (const [name, { pull }] of built.rows) {
     pull.replaceChildren();
-    if (Object.hasOwn(first.log_likelihoods, name)) {
+    // In a tree, an attribute has no likelihood under a class that those before it have ruled out.
+    const isUndefined = second.log_likelihoods[name] === null && second.likelihoods[name] === null;
+    if (Object.hasOwn(first.log_likelihoods, name) && !isUndefined) {
       pulls.set(pull, first.log_likelihoods[name] - (second.log_likelihoods[name] ?? -Infinity));
     }
   }

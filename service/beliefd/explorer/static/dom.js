@@ -31,23 +31,31 @@ export function bar(tag, properties, label, share, number) {
   return made;
 }
 
-/** Shows an error in the API's own words, or with none, hides the last. */
-export function showProblem(problem, target = byId("problem")) {
+export const hint = (...parts) => element("p", { className: "hint" }, ...parts);
+
+export const button = (text, onclick, className = "quiet") =>
+  element("button", { type: "button", className, onclick }, text);
+
+/** Has the page read the store again, and ask again whatever went unanswered. */
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+/** Shows an error in the API's own words, or with none, hides the last. Each request has a place of its own. */
+export function showProblem(problem, target, retry = refresh) {
   target.hidden = !problem;
-  if (problem) target.replaceChildren(element("strong", {}, problem.title ?? "Error"), " ", problem.message);
+  if (!problem) return;
+  target.replaceChildren(element("strong", {}, problem.title ?? "Error"), " ", problem.message);
+  if (problem.mayPass && retry) target.append(" ", button("Try again", retry));
 }
 
-export function problemNote(problem) {
+export function problemNote(problem, retry) {
   const note = element("p", { className: "problem" });
-  showProblem(problem, note);
+  showProblem(problem, note, retry);
   return note;
 }
 
-/** Resolves to whether the dialog's form was submitted rather than cancelled. */
-export function confirmed(dialog) {
+/** Resolves to the value of the button that closed the dialog, or to "" if it was cancelled. */
+export function answerTo(dialog) {
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "ok"), { once: true });
-  });
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
 }

@@ -1,7 +1,7 @@
 // Shows graph.svg in the page, and turns its rows into controls.
 
 import { askForText, follower } from "./api.js";
-import { byId, element, showProblem } from "./dom.js";
+import { byId, element, problemNote, showProblem } from "./dom.js";
 import { change, currentView, observe } from "./view.js";
 import { applyZoom, centreOn, fit } from "./zoom.js";
 
@@ -9,7 +9,7 @@ const CONTROLS = ".heading, .state";
 const MAX_ANIMATED = 1500;
 
 const frame = byId("graph");
-// The picture on screen: its text, the model that it is of, which part of that model, and where its boxes are.
+// The picture on screen: its text, the model that it is of, where its boxes are, and if it is `bare`, its query.
 let drawn = null;
 let selectedName = "";
 
@@ -17,38 +17,55 @@ const draw = follower(
   frame,
   askForText,
   (text, model, bareGraph) => {
+    showProblem(null, byId("problem"));
     if (text === null) return;
-    showProblem(null);
-    markStale(false);
+    frame.classList.remove("stale");
     install(text, model, bareGraph);
   },
   async (problem, signal, model, bareGraph) => {
-    showProblem(problem);
-    markStale(true);
+    // The picture's numbers are for other evidence, so they are neither shown nor saved.
+    frame.classList.add("stale");
     // With the graph still there, a finding that cannot hold is one click from being taken back.
-    if (drawn?.part !== JSON.stringify(bareGraph)) {
-      const text = await askForText(bareGraph, signal).catch(() => null);
-      if (signal.aborted) return;
-      if (text) install(text, model, bareGraph);
-      else clear();
+    const text = drawn?.bare === JSON.stringify(bareGraph) ? drawn.text : await askForText(bareGraph, signal).catch(() => null);
+    if (signal.aborted) return;
+    showProblem(text && problem, byId("problem"));
+    if (text) {
+      install(text, model, bareGraph);
+      drawn.bare = JSON.stringify(bareGraph);
+      markClash(problem.conflict ?? []);
+      byId("problem").scrollIntoView({ block: "nearest" });
+    } else {
+      clear();
+      frame.append(problemNote(problem));
     }
   },
 );
 
 export function showGraph(view, model, queries) {
-  if (drawn && drawn.model.name !== model.name) clear();
+  if (drawn?.model.name !== model.name) clear();
   byId("depth").value = view.depth;
   const isNewChoice = selectedName !== view.variable;
   selectedName = view.variable;
   const selected = markSelected();
   if (selected && isNewChoice && !frame.contains(document.activeElement)) centreOn(selected);
-  draw(queries.picture, model, queries.bareGraph);
+  byId("save-picture").disabled = true;
+  draw(queries.picture, model, queries.bareGraph).then(allowSaving);
 }
 
-/** After a refusal the picture's numbers are for other evidence, so they are neither shown nor saved. */
-function markStale(isStale) {
-  frame.classList.toggle("stale", isStale);
-  byId("save-picture").disabled = isStale;
+/** Only a picture that answers what the page now asks can be saved. */
+function allowSaving() {
+  byId("save-picture").disabled = !drawn || frame.matches(".stale, [aria-busy]");
+}
+
+/** Marks each finding's row, and the boxes of those that cannot hold together. */
+function markClash(names) {
+  const { evidence } = currentView();
+  for (const row of frame.querySelectorAll(".state")) {
+    const { name } = variableOf(row);
+    row.setAttribute("aria-pressed", evidence.get(name) === stateOf(row));
+    row.setAttribute("aria-label", `${drawn.model.labelOf(name)} = ${stateOf(row)}`);
+    row.parentNode.classList.toggle("clashing", names.includes(name));
+  }
 }
 
 function clear() {
@@ -68,7 +85,7 @@ function install(text, model, bareGraph) {
   const widths = new Map([...frame.querySelectorAll(".bar")].map((bar) => [keyOf(bar.parentNode), widthOf(bar)]));
   const { scrollLeft, scrollTop } = frame;
 
-  drawn = { text, model, shape, part: JSON.stringify(bareGraph) };
+  drawn = { text, model, shape };
   picture.querySelector("title").remove();
   const controls = [...picture.querySelectorAll(CONTROLS)];
   controls.forEach(describe);
@@ -94,7 +111,7 @@ const keyOf = (row) => `${row.parentNode.dataset.place} ${row.dataset.place ?? r
 const widthOf = (bar) => `${bar.getAttribute("width")}px`;
 
 function describe(control) {
-  const { name } = variableOf(control);
+  const name = drawn.model.labelOf(variableOf(control).name);
   control.setAttribute("role", "button");
   control.setAttribute("tabindex", -1);
   if (control.matches(".heading")) {
@@ -168,7 +185,6 @@ frame.addEventListener("keydown", (event) => {
 byId("depth").onchange = ({ target }) => change({ depth: target.value });
 
 byId("save-picture").onclick = () => {
-  if (!drawn) return;
   const href = URL.createObjectURL(new Blob([drawn.text], { type: "image/svg+xml" }));
   element("a", { href, download: `${drawn.model.name}-${drawn.model.version}.svg` }).click();
   URL.revokeObjectURL(href);

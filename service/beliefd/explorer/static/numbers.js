@@ -23,4 +23,11 @@ export function amount(utility) {
   return utility.toLocaleString("en", { notation, maximumSignificantDigits: 6 }).toLowerCase();
 }
 
+/** 1.800 and 1,800 each mean one number to some people and another to the rest. Gives both, spelled beyond doubt. */
+export function twoReadings(text) {
+  const [, whole, rest] = /^([+\-−]?[1-9]\d{0,2})[.,](\d{3})$/.exec(text.trim()) ?? [];
+  if (!whole) return [];
+  return [`${whole}.${rest.endsWith("0") ? rest.replace(/0{1,2}$/, "") : `${rest}0`}`, whole + rest];
+}
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,49 +1,63 @@
 // The side panel: the findings, what is worth seeing, the chosen variable, what to observe next, and a proposition.
 
 import { ask, follower } from "./api.js";
-import { bar, byId, element, fill, problemNote } from "./dom.js";
-import { amount, fromLog } from "./numbers.js";
+import { bar, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { findVariables } from "./model.js";
+import { amount, counted, fromLog } from "./numbers.js";
 import { change, observe } from "./view.js";
 
 const MAX_RANKED = 5;
 const MAX_SUGGESTED = 5000;
+const MAX_MATCHES = 12;
+// With more states than this, one is picked from a list.
+const MAX_STATE_BUTTONS = 12;
 
 let shown = {};
 
-const hint = (text) => element("p", { className: "hint" }, text);
+const failure = (problem) => (problem.mayPass ? problemNote(problem) : hint(problem.message));
 
 const showTotal = follower(
   byId("evidence-probability"),
   ask,
   (answer) => {
+    markClash([]);
     const isProbability = answer && answer.evidence_probability !== null;
     byId("evidence-probability").textContent = isProbability
       ? `Probability of all this: ${fromLog(answer.log_evidence_probability, 4)}`
       : "";
   },
   // The graph or the form has had the same refusal, and shows it.
-  () => byId("evidence-probability").replaceChildren(),
+  (problem) => {
+    markClash(problem.conflict ?? [problem.variable].filter(Boolean));
+    byId("evidence-probability").replaceChildren();
+  },
 );
 
 const showNext = follower(
   byId("next"),
   ask,
-  (answer) => fill(byId("next"), answer ? ranked(answer) : []),
-  (problem) => fill(byId("next"), [hint(problem.message)]),
+  (answer, model) => {
+    byId("next-target").textContent = answer ? model.labelOf(answer.target) : "it";
+    fill(byId("next"), answer ? ranked(answer, model) : []);
+  },
+  (problem) => {
+    byId("next-target").textContent = "it";
+    fill(byId("next"), [failure(problem)]);
+  },
 );
 
 const showWorth = follower(
   byId("worth"),
   ask,
-  (answer) => fill(byId("worth"), answer ? valued(answer) : []),
-  (problem) => fill(byId("worth"), [hint(problem.message)]),
+  (answer, model) => fill(byId("worth"), answer ? valued(answer, model) : []),
+  (problem) => fill(byId("worth"), [failure(problem)]),
 );
 
 const showProbability = follower(
   byId("event-probability"),
   ask,
-  (answer) => {
-    const parts = answer ? [bar("div", {}, "P", answer.probability, fromLog(answer.log_probability, 6))] : [];
+  (answer, view) => {
+    const parts = answer ? [bar("div", {}, question(view), answer.probability, fromLog(answer.log_probability, 6))] : [];
     fill(byId("event-probability"), parts);
   },
   (problem) => fill(byId("event-probability"), [problemNote(problem)]),
@@ -53,22 +67,31 @@ export function showPanel(view, model, queries) {
   if (shown.model !== model) suggest(model);
   // Text that is being typed stays, unless the URL's own has changed.
   for (const field of ["variable", "event", "given"]) {
-    if (shown.model !== model || shown.view[field] !== view[field]) byId(field).value = view[field];
+    if (shown.model !== model || shown.view[field] !== view[field]) {
+      byId(field).value = field === "variable" ? model.labelOf(view.variable) : view[field];
+    }
   }
   shown = { view, model };
-  showFindings(view);
-  showVariable(view, model.byName.get(view.variable));
+  showFindings(view, model);
+  showVariable(view, model);
   showTotal(queries.total);
   byId("decision-help").hidden = !model.decisions.length;
   byId("deciding").hidden = !queries.worth;
-  showWorth(queries.worth);
-  showNext(queries.next);
-  showProbability(queries.probability);
+  showWorth(queries.worth, model);
+  showNext(queries.next, model);
+  showProbability(queries.probability, view);
 }
 
-function suggest({ variables }) {
+/** The fields above an answer may have been typed in since, so it says what was asked. */
+function question({ event, given, evidence }) {
+  const findings = [...evidence].map(([name, value]) => `${name} = ${value}`);
+  const conditions = [given, ...(findings.length > 2 ? [counted(findings.length, "finding")] : findings)].filter(Boolean);
+  return conditions.length ? `P(${event} | ${conditions.join(", ")})` : `P(${event})`;
+}
+
+function suggest({ variables, labelOf }) {
   const discrete = variables.filter(({ states }) => states.length);
-  const names = discrete.slice(0, MAX_SUGGESTED).map(({ name }) => element("option", { value: name }));
+  const names = discrete.slice(0, MAX_SUGGESTED).map(({ name }) => element("option", { value: labelOf(name) }));
   fill(byId("variable-names"), names);
   const spelled = (word) => (/^\w+$/.test(word) ? word : JSON.stringify(word));
   const tests = discrete.slice(0, 2).map(({ name, states }) => {
@@ -77,14 +100,15 @@ function suggest({ variables }) {
   byId("event").placeholder = `e.g. ${tests.join(" or ")}`;
 }
 
-function showFindings({ evidence, given, show }) {
-  const chip = (text, takeBack) => {
-    const button = element("button", { title: text, "aria-label": `Take back ${text}` }, element("span", {}, text));
-    button.onclick = takeBack;
-    return element("li", {}, button);
+function showFindings({ evidence, given, show }, model) {
+  const chip = (text, onclick, about) => {
+    const properties = { onclick, "aria-label": `Take back ${text}`, ...about };
+    return element("li", {}, element("button", properties, element("span", {}, text)));
   };
-  const chips = [...evidence].map(([name, value]) => chip(`${name} = ${value}`, () => observe(name, "")));
-  if (given) chips.push(chip(given, () => change({ given: "" })));
+  const chips = [...evidence].map(([name, value]) =>
+    chip(`${model.labelOf(name)} = ${value}`, () => observe(name, ""), { title: `${name} = ${value}`, name }),
+  );
+  if (given) chips.push(chip(given, () => change({ given: "" }), { title: given }));
   const hadFocus = byId("findings").contains(document.activeElement);
   fill(byId("findings"), chips);
   if (hadFocus) (byId("findings").querySelector("button") ?? byId("variable")).focus();
@@ -93,58 +117,86 @@ function showFindings({ evidence, given, show }) {
   byId("form-help").hidden = chips.length > 0 || show !== "form";
 }
 
-function showVariable(view, variable) {
+/** A clash that the findings do not account for lies in the proposition that is given. */
+function markClash(names) {
+  const { evidence, given } = shown.view;
+  const isInGiven = names.some((name) => !evidence.has(name) || given.includes(name));
+  for (const chip of byId("findings").querySelectorAll("button")) {
+    chip.classList.toggle("clashing", chip.name ? names.includes(chip.name) : isInGiven);
+  }
+}
+
+function showVariable(view, model) {
+  const variable = model.byName.get(view.variable);
   const select = byId("variable-state");
   const states = (variable?.states ?? []).map((state) => element("option", { value: state }, `= ${state}`));
   fill(select, [element("option", { value: "" }, variable?.decision ? "open" : "unobserved"), ...states]);
   select.value = view.evidence.get(view.variable) ?? "";
   select.disabled = !states.length;
   select.onchange = () => observe(view.variable, select.value);
-  byId("variable-about").textContent = [variable?.title, variable?.description].filter(Boolean).join(": ");
+  byId("variable-about").textContent = [variable?.title && variable.name, variable?.description].filter(Boolean).join(": ");
+  const matches = variable ? [] : findVariables(model, view.variable);
+  const choices = matches.slice(0, MAX_MATCHES).map(({ name }) => button(model.labelOf(name), () => change({ variable: name }), ""));
+  if (matches.length > MAX_MATCHES) choices.push(hint(`And ${counted(matches.length - MAX_MATCHES, "other")}.`));
+  fill(byId("variable-matches"), choices);
+  byId("observe-next").hidden = matches.length > 0;
 }
 
-function ranked({ target, entropy, ranking }) {
+function ranked({ target: name, entropy, ranking }, model) {
+  const target = model.labelOf(name);
   const useful = ranking.filter(({ information }) => information > 0).slice(0, MAX_RANKED);
-  if (!useful.length) {
-    return [hint(entropy ? `No one observation would say more about ${target}.` : `${target} is certain.`)];
-  }
-  return useful.map(({ variable, information }) => {
+  if (!entropy) return [hint(`${target} is certain.`)];
+  const texts = model.variables.filter(({ type, name }) => type === "text" && !shown.view.evidence.has(name));
+  const unranked = texts.map(({ name }) => hint(`${name} may say more, but a text cannot be ranked.`));
+  if (!useful.length && !unranked.length) return [hint(`No one observation would say more about ${target}.`)];
+  const suggestions = useful.map(({ variable, information }) => {
     const share = information / entropy;
     const title = `Would remove ${Math.round(100 * share)}% of the uncertainty about ${target}`;
-    const bits = `${fromLog(Math.log(information), 2)} bits`;
-    return bar("button", { title, onclick: () => goTo(variable) }, variable, share, bits);
+    return suggestion(model, variable, title, share, `${fromLog(Math.log(information), 2)} bits`);
   });
+  return [...suggestions, ...unranked.slice(0, MAX_RANKED)];
 }
 
-function valued({ decision, ranking }) {
+function valued({ decision: name, ranking }, model) {
+  const decision = model.labelOf(name);
   const useful = ranking.filter(({ value }) => value > 0).slice(0, MAX_RANKED);
   if (!useful.length) return [hint(`No one observation before deciding ${decision} would gain anything.`)];
   const most = Math.max(...useful.map(({ value }) => value));
   return useful.map(({ variable, value, cost }) => {
     const title = `The gain in expected utility from seeing it before deciding ${decision}`;
     const gain = `+${amount(value)}${cost ? `, costs ${amount(cost)}` : ""}`;
-    return bar("button", { title, onclick: () => goTo(variable) }, variable, value / most, gain);
+    return suggestion(model, variable, title, value / most, gain);
   });
 }
 
-/** Moves to where the variable can be observed, choosing it first if it is not on screen. */
-function goTo(name) {
-  const place = shown.model.variables.findIndex((variable) => variable.name === name);
-  const control =
-    shown.view.show === "form"
-      ? byId(`attribute-${place}`)
-      : byId("graph").querySelector(`.variable[data-place='${place}'] .state`);
-  if (control) control.focus({ focusVisible: true });
-  else change({ variable: name });
+/** A click leads to the form's field, or else offers the states on the spot, since the variable may not be drawn. */
+function suggestion(model, name, title, share, number) {
+  const variable = model.byName.get(name);
+  const made = bar("button", { title }, model.labelOf(name), share, number);
+  made.onclick = () => {
+    if (shown.view.show === "form") return byId(`attribute-${model.variables.indexOf(variable)}`)?.focus();
+    made.ariaExpanded = made.ariaExpanded !== "true";
+    if (made.ariaExpanded === "false") return made.nextElementSibling.remove();
+    const group = { className: "choices", role: "group", "aria-label": `Observe ${model.labelOf(name)}` };
+    made.after(element("div", group, ...controlsFor(variable)));
+    made.nextElementSibling.firstElementChild.focus();
+  };
+  return made;
+}
+
+function controlsFor({ name, states }) {
+  const properties = { "aria-label": "Its value", onchange: ({ target }) => observe(name, target.value) };
+  if (!states.length) return [element("input", { ...properties, placeholder: "a number" })];
+  if (states.length <= MAX_STATE_BUTTONS) return states.map((state) => button(state, () => observe(name, state), ""));
+  const options = ["", ...states].map((value) => element("option", { value }, value || "unobserved"));
+  return [element("select", properties, ...options)];
 }
 
 byId("clear-evidence").onclick = () => change({ evidence: new Map(), given: "" });
 
 byId("variable").onchange = ({ target }) => {
-  const typed = target.value.trim().toLowerCase();
-  const match =
-    shown.model.byName.get(target.value) ?? shown.model.variables.find(({ name }) => name.toLowerCase() === typed);
-  change({ variable: match?.name ?? target.value.trim() });
+  const matches = target.value.trim() ? findVariables(shown.model, target.value) : [];
+  change({ variable: matches.length === 1 ? matches[0].name : target.value.trim() });
 };
 
 byId("proposition").onsubmit = (event) => {

@@ -10,18 +10,21 @@ const GOOD_NEIGHBOURHOOD = 24;
 export function settle(view, model) {
   const variable = view.variable || model.target || defaultVariable(model);
   const show = model.target ? view.show || "form" : "graph";
-  return { ...view, variable, show, depth: view.depth || defaultDepth(model, variable) };
+  // A variable that is not drawn, or not in this version, must not cost the picture.
+  const isDrawn = model.byName.has(variable) && model.byName.get(variable).type !== "ignored";
+  const focus = isDrawn ? variable : model.target || defaultVariable(model);
+  return { ...view, variable, focus, show, depth: view.depth || defaultDepth(model, focus) };
 }
 
 export function queriesFor(view, model) {
   // By number, so that every part shows the same version even if another is stored meanwhile.
-  const base = modelPath(`${model.name}@${model.version}`);
+  const base = modelPath(model.ref);
   const conditions = {
     ...(view.evidence.size && { evidence: Object.fromEntries(view.evidence) }),
     ...(view.given && { given: view.given }),
   };
   const query = (route, fields) => ({ path: `${base}/${route}`, body: { ...fields, ...conditions } });
-  const part = view.depth === "all" ? {} : { focus: [view.variable], depth: Number(view.depth) };
+  const part = view.depth === "all" ? {} : { focus: [view.focus], depth: Number(view.depth) };
   const isForm = view.show === "form";
   const hasNumbers = !model.structure_only;
   const hasStates = model.byName.get(view.variable)?.states.length !== 0;
@@ -38,16 +41,6 @@ export function queriesFor(view, model) {
     bareGraph: { path: `${base}/graph.svg`, body: part },
     total: view.evidence.size || view.given ? query("posterior", { targets: [] }) : null,
   };
-}
-
-/** Adds the indexes that the page needs to a model's summary. */
-export function indexed(summary) {
-  const neighbours = new Map(summary.variables.map(({ name, parents }) => [name, [...parents]]));
-  for (const { name, parents } of summary.variables) {
-    for (const parent of parents) neighbours.get(parent).push(name);
-  }
-  const byName = new Map(summary.variables.map((each) => [each.name, each]));
-  return { ...summary, neighbours, byName, decisions: summary.variables.filter(({ decision }) => decision) };
 }
 
 /** In a small network the first chance root, since causes are what people ask about. In a large one, a hub. */

@@ -1,7 +1,8 @@
 // Stores a dropped or chosen file, or the examples.
 
 import { get, modelPath, send } from "./api.js";
-import { byId, confirmed, element, fill, showProblem } from "./dom.js";
+import { answerTo, byId, element, fill, refresh, showProblem } from "./dom.js";
+import { go } from "./view.js";
 
 const ONLY_IF_NEW = { "If-None-Match": "*" };
 const FIRST_EXAMPLE = "burglary";
@@ -10,15 +11,15 @@ const TABLE_FILE = /\.([ct]sv|xls[xmb]?|ods|parquet|jsonl|ndjson)(\.gz)?$/i;
 // What other options or another name could cure.
 const CURABLE = ["invalid_request", "invalid_model", "ambiguous_input"];
 
-/** `onStored` is given the name of the model to open. */
-export function acceptUploads(onStored) {
+export function acceptUploads() {
   const run = async (work) => {
     showNotice("");
     try {
       const name = await work();
-      if (name) await onStored(name);
+      if (name) go({ model: name });
+      refresh();
     } catch (problem) {
-      showProblem(problem);
+      showProblem(problem, byId("unopened"));
     } finally {
       byId("progress").hidden = true;
     }
@@ -64,7 +65,7 @@ async function storeFile(file) {
   for (;;) {
     byId("upload-reason").textContent = question;
     target.autofocus = question === WHICH_TARGET;
-    if (question && !(await confirmed(byId("upload-dialog")))) return null;
+    if (question && (await answerTo(byId("upload-dialog"))) !== "ok") return null;
     const parameters = new URLSearchParams(options.value.trim());
     if (target.value) parameters.set("target", target.value);
     try {

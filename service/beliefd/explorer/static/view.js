@@ -1,7 +1,11 @@
 // What is on screen, kept in the URL's fragment: a link shares it, and no server log sees the evidence.
 
+import { byId } from "./dom.js";
+
 const FIELDS = ["model", "variable", "depth", "event", "given", "show"];
 const FINDING = "e.";
+
+export const nameIn = (ref) => ref.split("@")[0];
 
 export function currentView() {
   const parameters = new URLSearchParams(location.hash.slice(1));
@@ -19,11 +23,15 @@ export function linkTo(view) {
   return `#${parameters.toString().replaceAll("%40", "@")}`;
 }
 
-/** Each change is a step that the Back button undoes, unless it replaces the last. */
-export function change(changes, { replace = false } = {}) {
-  const link = linkTo({ ...currentView(), ...changes });
-  if (replace) location.replace(link);
-  else location.hash = link;
+/** Each move is a step that the Back button undoes, unless it replaces the last. */
+export function go(view, { replace = false } = {}) {
+  if (replace) location.replace(linkTo(view));
+  else location.hash = linkTo(view);
+}
+
+/** For the open model's controls. Once the URL names another model, they have no say in it. */
+export function change(changes, options) {
+  if (!byId("model").inert) go({ ...currentView(), ...changes }, options);
 }
 
 /** An empty value takes the finding back. */

@@ -1,8 +1,8 @@
-// Sizes and moves the picture. It scrolls like any page, so touch and the keyboard need nothing more.
+// Sizes and moves the picture. It scrolls like any page, so one finger and the keyboard need nothing more.
 
 import { byId } from "./dom.js";
 
-const [SMALLEST, READABLE, LARGEST_FIT, LARGEST] = [0.01, 0.7, 1.6, 3];
+const [SMALLEST, READABLE, LARGEST_FIT, LARGEST] = [0.01, 0.9, 1.6, 3];
 const STEP = 1.3;
 // A press that moves less than this is a click.
 const DRAG_PIXELS = 5;
@@ -11,8 +11,10 @@ const frame = byId("graph");
 let scale = 1;
 // Where the mouse went down, and how far the picture was scrolled then.
 let grip = null;
+// Where two fingers last were.
+let pinch = null;
 
-const sizeOfPicture = () => frame.firstElementChild?.viewBox.baseVal;
+const sizeOfPicture = () => frame.firstElementChild?.viewBox?.baseVal;
 
 export function applyZoom() {
   const { width, height } = sizeOfPicture();
@@ -24,8 +26,10 @@ export function applyZoom() {
 export function fit({ readable = false } = {}) {
   const size = sizeOfPicture();
   if (!size) return;
-  const whole = Math.min((frame.offsetWidth - 4) / size.width, (frame.offsetHeight - 56) / size.height);
-  scale = Math.min(Math.max(whole, readable ? READABLE : SMALLEST), LARGEST_FIT);
+  const whole = Math.min((frame.offsetWidth - 4) / size.width, (frame.offsetHeight - 4) / size.height);
+  // Slightly smaller text is worth it, if all of the graph then shows.
+  const least = readable && whole < 0.9 * READABLE ? READABLE : SMALLEST;
+  scale = Math.min(Math.max(whole, least), LARGEST_FIT);
   applyZoom();
 }
 
@@ -62,6 +66,31 @@ frame.addEventListener(
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     zoomBy(STEP ** Math.max(-1, Math.min(1, -event.deltaY / 40)), event);
+  },
+  { passive: false },
+);
+
+function pinchOf({ touches: [first, second] }) {
+  if (!second) return null;
+  return {
+    clientX: (first.clientX + second.clientX) / 2,
+    clientY: (first.clientY + second.clientY) / 2,
+    span: Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY) || 1,
+  };
+}
+
+for (const type of ["touchstart", "touchend", "touchcancel"]) {
+  frame.addEventListener(type, (event) => (pinch = pinchOf(event)), { passive: true });
+}
+
+frame.addEventListener(
+  "touchmove",
+  (event) => {
+    const [before, now] = [pinch, (pinch = pinchOf(event))];
+    if (!before || !now) return;
+    if (event.cancelable) event.preventDefault();
+    zoomBy(now.span / before.span, before);
+    frame.scrollBy(before.clientX - now.clientX, before.clientY - now.clientY);
   },
   { passive: false },
 );
