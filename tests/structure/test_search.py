@@ -150,8 +150,9 @@ def test_a_direction_is_settled_if_every_equivalent_graph_has_it():
         assert all(compelled_arcs(list(map(list, graph))) == shared for graph, _ in members)
 
 
-def test_a_known_network_is_recovered(learner):
-    answer = learner.learn(noisy_or(SPRINKLER, 3000))
+@pytest.mark.parametrize("rows", [3000, search.MANY_ROWS])
+def test_a_known_network_is_recovered(learner, rows):
+    answer = learner.learn(noisy_or(SPRINKLER, rows), require=[["f", "g"]])
     assert links_of(answer) == LINKS and not answer["stopped_at_time_limit"]
     assert {arc["from"] + arc["to"] for arc in answer["arcs"] if arc["direction_settled"]} == {
         "ac",

@@ -9,7 +9,7 @@ from beliefd.budget import BytesPer
 from beliefd.engine.conditions import Conditions
 from beliefd.engine.encoding import encode
 from beliefd.engine.graph import GraphBuilder
-from beliefd.engine.kernels.planning.plans import make_plan
+from beliefd.engine.kernels.planning.plans import LIGHT_FLOPS, make_plan
 from beliefd.engine.kernels.structures import MARGINALS
 from beliefd.engine.propagation import FLOPS_PER_SECOND, domains_of
 from beliefd.errors import TooComplex
@@ -30,7 +30,7 @@ def is_answerable(graph: Graph, sizes: Sequence[int], limits: Limits) -> bool:
     """Limits above the defaults allow no more, so that the network can be served anywhere."""
     usual = Limits()
     nbytes = MEMORY_SHARE * min(limits.memory_bytes, usual.memory_bytes)
-    flops = TIME_SHARE * FLOPS_PER_SECOND * min(limits.query_seconds, usual.query_seconds)
+    flops = max(TIME_SHARE * FLOPS_PER_SECOND * min(limits.query_seconds, usual.query_seconds), LIGHT_FLOPS)
     rows = [prod(sizes[parent] for parent in parents) for parents in graph]
     if (cells := int(np.dot(rows, sizes))) > limits.table_cells or BytesPer.FITTED_ENTRY * cells > 8 * nbytes:
         return False

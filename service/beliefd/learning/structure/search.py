@@ -3,6 +3,7 @@
 How long it searches is counted in moves and in work, never in seconds, so that a seed has one result.
 """
 
+from collections.abc import Sequence
 from itertools import combinations
 from operator import itemgetter
 
@@ -26,15 +27,20 @@ from beliefd.learning.structure.kernels.climbing import (
 from beliefd.model.probabilities import Floats
 
 MAX_EXACT_VARIABLES = 7
-# For each variable, in each round. A small table gets as many in all as one of `MIN_MOVING_VARIABLES`.
-MOVES, MIN_MOVING_VARIABLES = (0, 10, 10, 20), 25
+# For each start, the moves for each variable in each round. Many rows make local optima that are too deep to
+# climb out of, and take so long to read that more starts add little.
+STARTS = [(0, 10, 10, 20)]
+STARTS_ON_MANY_ROWS, MANY_ROWS = [(0, 10, 10)] * 3, 20_000
+# A small table gets as many moves as one with this many variables.
+MIN_MOVING_VARIABLES = 25
 # Candidates that a variable takes before the first round, and before each later one.
 FIRST_CANDIDATES, MORE_CANDIDATES = 8, 3
+# Later ones are sought among its candidates' candidates, and this many of those that say most about it alone.
+RUNNERS_UP = 40
 # One that would lower the score by less than this may yet raise it beside other parents.
 NEAR_MISS = 2.0
 # In words of a popcount: a few seconds.
 MAX_WORK = 2e10
-MAX_STARTS, MIN_ROWS_TO_RESTART, RESTART_WORK_PER_CELL = 4, 20_000, 600
 CACHED_FAMILIES_PER_VARIABLE = 400
 
 
@@ -90,7 +96,7 @@ def _exact(families: Families, constraints: Constraints, deadline: float) -> Gra
 class _LocalSearch:
     """Each variable chooses its parents among a few candidates, as in the sparse candidate algorithm.
 
-    The first are those that say most about it alone. Before each later round, every other variable is tried
+    The first are those that say most about it alone. Before each later round, many others are tried
     beside the parents that it then has, and the best join them.
     """
 
@@ -99,6 +105,7 @@ class _LocalSearch:
         count, self._required = len(families.sizes), constraints.required
         self._required_gains = families.gains(range(count), self._required) if any(self._required) else 0.0
         self._is_candidate = np.zeros((count, count), np.bool_)
+        self._is_runner_up = self._allowed
         self._tried: set[tuple[int, frozenset[int]]] = {(child, frozenset()) for child in range(count)}
         state = np.zeros(1, CLIMBING)
         state["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
@@ -123,19 +130,20 @@ class _LocalSearch:
         # An arc between two lone variables gains the same either way.
         is_wanted = np.tril(self._allowed | self._allowed.T)
         pairs = families.additions(range(count), [()] * count, is_wanted)
-        self._admit(np.arange(count), np.maximum(pairs, pairs.T), FIRST_CANDIDATES)
+        pairs = np.where(self._allowed, np.maximum(pairs, pairs.T), -np.inf)
+        if count > RUNNERS_UP:
+            self._is_runner_up = pairs >= np.partition(pairs, -RUNNERS_UP, axis=1)[:, -RUNNERS_UP, None]
+        self._admit(np.arange(count), pairs, FIRST_CANDIDATES)
         was_late, max_work = families.is_late, max_work + int(families.state["work"])
         families.stop_at(deadline)
-        found = [self._climbed(max_work)]
-        # Many rows make deep local optima. They also take so long to read that more starts add little.
-        spare_work = min(max_work, RESTART_WORK_PER_CELL * families.codes.size)
-        while families.total >= MIN_ROWS_TO_RESTART and len(found) < MAX_STARTS:
-            if families.is_late or families.state["work"] > spare_work:
-                break
-            found.append(self._climbed(max_work))
+        starts = STARTS_ON_MANY_ROWS if families.total >= MANY_ROWS else STARTS
+        found = [self._climbed(starts[0], max_work)]
+        for rounds in starts[1:]:
+            if not families.is_late and families.state["work"] < max_work:
+                found.append(self._climbed(rounds, max_work))
         return max(found, key=itemgetter(0))[1], was_late or families.is_late
 
-    def _climbed(self, max_work: int) -> tuple[float, Graph]:
+    def _climbed(self, rounds: Sequence[int], max_work: int) -> tuple[float, Graph]:
         """From just the required arcs, but with the candidates and scores of any earlier start."""
         families, climber, nodes = self._families, self._climber, self._climber.nodes
         nodes["parents"] = nodes["required"] = [len(own) for own in self._required]
@@ -144,7 +152,7 @@ class _LocalSearch:
             parents = self._required[child]
             climber.children[parents, nodes["children"][parents]] = child
             nodes["children"][parents] += 1
-        for turn, moves in enumerate(MOVES):
+        for turn, moves in enumerate(rounds):
             if families.is_late or (turn and families.state["work"] > max_work):
                 break
             check_caller()
@@ -164,13 +172,15 @@ class _LocalSearch:
         fresh = [child for child, own in enumerate(graph) if (child, frozenset(own)) not in self._tried]
         self._tried.update((child, frozenset(graph[child])) for child in fresh)
         children, parents = np.array(fresh, np.int64), [graph[child] for child in fresh]
-        is_wanted = self._allowed[children] & ~self._is_candidate[children]
+        is_wanted = self._is_runner_up[children]
+        for own, child in zip(is_wanted, fresh, strict=True):
+            own |= self._is_candidate[self._is_candidate[child]].any(axis=0)
+        is_wanted &= self._allowed[children] & ~self._is_candidate[children]
         gains = self._families.additions(fresh, parents, is_wanted)
         self._admit(children, gains - self._climber.nodes["gain"][children, None], MORE_CANDIDATES)
 
     def _admit(self, children: np.ndarray, gains: Floats, count: int) -> None:
         """Each child's best by what they add. It becomes their candidate too, so that the arc can turn."""
-        gains[~self._allowed[children]] = -np.inf
         places = np.arange(len(children))
         for _ in range(count):
             best = gains.argmax(axis=1)
