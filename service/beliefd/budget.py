@@ -36,6 +36,8 @@ class BytesPer:
 
     PLAN_CELL = 8
     RANKED_STATE = 4
+    # In an estimate: a quantity's sums by batch and run, and the runs' beliefs and states for a state.
+    TALLY, SAMPLED_SLOT = 3600, 700
     # An option in one row of a policy: its chances of gain and loss, and the arrays on the way to a choice.
     POLICY_CELL = 160
     # A joint state of the variables that link slices: in helpers' tables and in messages.
@@ -63,9 +65,9 @@ class BytesPer:
     EXPLANATION = 5 * ANSWER_ENTRY
     # Names are shared among a joint's rows, so each costs less than a number would.
     JOINT_NAME, JOINT_ROW = 60, 300
-    # In an array, and in a JSON answer. Beside its states, a sample has an object or a weight.
+    # In an array, and in a JSON answer. Beside its states, a sample has an object.
     SAMPLED_STATE, NAMED_STATE = 2, 70
-    NAMED_SAMPLE, SAMPLE_WEIGHT = 210, 32
+    NAMED_SAMPLE = 210
     PARAMETER, NAMED_PARAMETER = 70, 10 * ANSWER_ENTRY
     # Several arrays have a number for each pair of a target's state and a candidate's.
     STATE_PAIR = 48

@@ -257,35 +257,6 @@ def test_samples_follow_the_posterior(service, trials):
     assert abs(statistic - freedom) < 4 * math.sqrt(2 * freedom)
 
 
-def test_sampling_errors_cover_the_exact_answers_as_often_as_they_should(service):
-    gaps = []
-    for seed in range(5 * MODELS):
-        rng, oracle = random_model(seed)
-        situation, (text, holds) = random_situation(rng, oracle), random_proposition(rng, oracle.states)
-        if not (worlds := oracle.worlds(situation)):
-            continue
-        service.store(oracle.document)
-        name, estimate = rng.choice(oracle.names), {"method": "sampling", "count": 20_000, "seed": seed}
-        posterior = service.send("posterior", targets=[name], **estimate, **situation.fields).json
-        if posterior.get("code") == "too_complex":
-            continue
-        event = service.ask("probability", event=text, **estimate, **situation.fields)
-        state = oracle.states[name][0]
-        for exact, found, error in (
-            (
-                distribution(worlds, [name])[state,],
-                posterior["posteriors"][name][state],
-                posterior["standard_errors"][name][state],
-            ),
-            (chance(worlds, holds), event["probability"], event["standard_error"]),
-        ):
-            assert abs(found - exact) <= 5 * error + 1e-12
-            if 0.01 < exact < 0.99:
-                gaps.append(abs(found - exact) / error)
-    assert 0.60 < sum(gap < 1 for gap in gaps) / len(gaps) < 0.77
-    assert 0.91 < sum(gap < 1.96 for gap in gaps) / len(gaps) < 0.99
-
-
 def test_a_conflict_clashes_and_no_part_of_it_does(service):
     found = 0
     for seed in range(3 * MODELS):

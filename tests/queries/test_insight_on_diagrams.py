@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pytest
 
+from beliefd.queries.methods import Estimating
 from tests.support.enumeration import Situation, chance, distribution, mutual_information
 from tests.support.parameters import moved
 from tests.support.random_models import random_proposition, random_situation
@@ -90,7 +91,7 @@ def test_sensitivity_holds_the_strategy_still(service, trials):
     service.example("wildcatter").refusal("sensitivity", "invalid_request", event="Drill", include_zeros=True)
 
 
-def test_best_assignments_samples_and_estimates(service, trials):
+def test_best_assignments_samples_and_estimates(service, trials, monkeypatch):
     for rng, oracle, situation, _, worlds in trials:
         names = rng.sample(oracle.names, rng.randint(1, len(oracle.names)))
         shares = distribution(worlds, names)
@@ -103,11 +104,12 @@ def test_best_assignments_samples_and_estimates(service, trials):
         seen = distribution([(each, 1) for each in samples], names)
         assert all(abs(seen[cell] - p) < 5 * math.sqrt(p / 400) + 0.01 for cell, p in shares.items())
 
-        estimate = service.send("posterior", method="sampling", count=5000, seed=1, **situation.fields).json
-        if estimate.get("code") != "too_complex":
-            for name, found in estimate["posteriors"].items():
-                exact, errors = distribution(worlds, [name]), estimate["standard_errors"][name]
-                assert all(abs(found[s] - exact[s,]) <= 6 * errors[s] + 1e-12 for s in found)
+        with monkeypatch.context() as patch:
+            patch.setattr(Estimating, "attempt", lambda *_: None)
+            estimate = service.ask("posterior", method="sampling", count=2000, seed=1, **situation.fields)
+        for name, found in estimate["posteriors"].items():
+            exact, errors = distribution(worlds, [name]), estimate["standard_errors"][name]
+            assert all(abs(found[s] - exact[s,]) <= 6 * errors[s] + 1e-12 for s in found)
 
 
 def test_what_the_graph_calls_independent_is_so_under_the_best_strategy(service, trials):

@@ -134,13 +134,6 @@ def test_the_time_limit_stops_the_work(make_service):
     assert "time limit" in service.refusal("posterior", "too_complex", targets=["C0"], cases=cases)["detail"]
 
 
-def test_an_estimate_from_too_few_effective_samples_is_refused(service):
-    signs = children("A", 40, "C", [[0.9, 0.1], [0.1, 0.9]])
-    service.store(network({"name": "C", "table": [0.0005, 0.9995]}, *signs))
-    problem = service.refusal("posterior", "too_complex", evidence=all_true(signs), method="sampling", seed=1)
-    assert problem["estimate"]["effective_sample_size"] < problem["budget"]["effective_sample_size"]
-
-
 def test_a_query_leaves_no_trace_on_the_next(service):
     before = service.example("burglary").ask("posterior", evidence={"JohnCalls": True})
     service.ask(

@@ -107,9 +107,3 @@ class FactorSolver(Solver):
 
     def draw(self, conditions: Conditions, count: int, random: np.random.Generator) -> np.ndarray:
         return sampling.draw_exactly(self, encode(self.graph, conditions), count, random)
-
-    def draw_weighted(
-        self, conditions: Conditions, variables: Positions, count: int, random: np.random.Generator
-    ) -> tuple[np.ndarray, Floats] | None:
-        case = encode(self.graph, conditions)
-        return sampling.draw_weighted(self, case, np.asarray(variables, np.int64), count, random)

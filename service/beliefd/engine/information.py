@@ -43,11 +43,11 @@ def information(
     No target may be observed, or be a candidate. None if the conditions are impossible.
     """
     targets = [target for target in targets if solver.compiled.state_counts[target] > 1]
-    if len(targets) == 1 or _assignments(solver, targets) <= FEW_ASSIGNMENTS:
+    if len(targets) == 1 or assignments_of(solver, targets) <= FEW_ASSIGNMENTS:
         found = _by_cases(solver, conditions, targets, candidates)
         return found and (_entropy(found[0]), found[1])
 
-    boundaries, cliques = _boundaries(solver, conditions, targets, candidates)
+    boundaries, cliques = boundaries_of(solver, conditions, targets, candidates)
     _check_within_reach(solver, boundaries)
     if solver.log_evidence(conditions) == -math.inf:
         return None
@@ -63,7 +63,7 @@ def information(
 
 def _about(solver: Solver, conditions: Conditions, targets: list[int], candidates: list[int]) -> list[float]:
     """Under possible conditions, by whichever way is cheaper."""
-    assignments = _assignments(solver, targets)
+    assignments = assignments_of(solver, targets)
     cells = assignments * sum(solver.compiled.state_counts[each] for each in candidates)
     if assignments > CASES_PER_JOINT * len(candidates) or cells > _most_cells(solver):
         return [_by_joint(solver, conditions, targets, candidate) for candidate in candidates]
@@ -94,7 +94,7 @@ def _by_cases(
 
 
 def _by_joint(solver: Solver, conditions: Conditions, targets: list[int], candidate: int) -> float:
-    with solver.budget.reserve(_assignments(solver, [candidate, *targets]) * BytesPer.STATE_PAIR):
+    with solver.budget.reserve(assignments_of(solver, [candidate, *targets]) * BytesPer.STATE_PAIR):
         joint = _joint(solver, conditions, candidate, targets)
         bits = float(_bits_by_state(joint, joint.sum(axis=0)).sum())
     return bits if bits > NOISE else 0.0
@@ -128,7 +128,7 @@ def _joint_entropy(
     solver: Solver, conditions: Conditions, targets: list[int], cliques: set[Boundary]
 ) -> float | None:
     """By the chain rule: each target given those neighbours that it has when it is eliminated."""
-    if any(_assignments(solver, clique) > _most_cells(solver) for clique in cliques):
+    if any(assignments_of(solver, clique) > _most_cells(solver) for clique in cliques):
         return None
     neighbours: dict[int, set[int]] = {target: {target} for target in targets}
     for clique in cliques:
@@ -140,7 +140,7 @@ def _joint_entropy(
         count, target = heapq.heappop(waiting)
         if len(neighbours.get(target, ())) != count:
             continue
-        size = _assignments(solver, neighbours[target])
+        size = assignments_of(solver, neighbours[target])
         cells += size
         if size > _most_cells(solver) or cells / CELLS_PER_SECOND > solver.deadline.seconds_left / 10:
             return None
@@ -157,7 +157,7 @@ def _joint_entropy(
     return entropy
 
 
-def _boundaries(
+def boundaries_of(
     solver: Solver, conditions: Conditions, targets: list[int], candidates: list[int]
 ) -> tuple[dict[int, Boundary], set[Boundary]]:
     """Each candidate's, and the sets of targets over which the targets' own distribution factorises.
@@ -211,7 +211,7 @@ def _boundaries(
 
 def _check_within_reach(solver: Solver, boundaries: dict[int, Boundary]) -> None:
     compiled, limits = solver.compiled, solver.limits
-    sizes = {boundary: _assignments(solver, boundary) for boundary in set(boundaries.values())}
+    sizes = {boundary: assignments_of(solver, boundary) for boundary in set(boundaries.values())}
     cells = {each: sizes[boundary] * compiled.state_counts[each] for each, boundary in boundaries.items()}
     largest, seconds = max(cells.values(), default=0), sum(cells.values()) / CELLS_PER_SECOND
     if largest <= _most_cells(solver) and seconds <= solver.deadline.seconds_left:
@@ -227,7 +227,7 @@ def _check_within_reach(solver: Solver, boundaries: dict[int, Boundary]) -> None
     )
 
 
-def _assignments(solver: Solver, variables: Iterable[int]) -> int:
+def assignments_of(solver: Solver, variables: Iterable[int]) -> int:
     """How many they have, up to a number that is past any limit."""
     count = 1
     for variable in variables:

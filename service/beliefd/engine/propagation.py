@@ -200,7 +200,10 @@ class Propagation:
         seconds = min(flops, HOPELESS) / FLOPS_PER_SECOND
         way_out = "Ask about fewer variables"
         way_out += (
-            '; posterior and probability also take "method": "sampling".' if self._goal == MARGINALS else "."
+            "; for an estimate by sampling, posterior, probability, classify and next-observation take "
+            '"method": "auto".'
+            if self._goal == MARGINALS
+            else "."
         )
         return TooComplex(
             f"An exact answer would take {'over' if gave_up else 'about'} {nbytes / MEBIBYTE:,.0f} MiB and "

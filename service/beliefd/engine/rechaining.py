@@ -64,7 +64,7 @@ def rechained(
     by_chain = np.argsort(chains.heads, kind="stable")
     by_walk = np.lexsort((np.array(walk.ends)[tensor_of[chains.links]], chains.heads))
     places, tables = Chains(chains.links[by_chain], chains.heads[by_chain]), chains.links[by_walk]
-    return _relinked(graph, places, tables), list(_timings(outline, walk, places, tensor_of[tables]))
+    return relinked(graph, places, tables), list(_timings(outline, walk, places, tensor_of[tables]))
 
 
 def _movable(graph: Graph, domains: Domains, targets: np.ndarray, goal: int) -> Chains:
@@ -105,7 +105,7 @@ def _outline(graph: Graph, domains: Domains, chains: Chains) -> tuple[Graph, Dom
     return graph._replace(scopes=scopes), domains._replace(variables=variables)
 
 
-def _relinked(graph: Graph, places: Chains, tables: np.ndarray) -> Graph:
+def relinked(graph: Graph, places: Chains, tables: np.ndarray) -> Graph:
     """Each link in `places` takes the table and the input of the one in `tables`."""
     variables, scopes, links = graph.variables.copy(), graph.scopes.copy(), places.links
     old_starts, starts = variables["scope_start"][links], variables["scope_start"][tables]

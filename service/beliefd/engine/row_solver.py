@@ -100,11 +100,3 @@ class RowSolver(Solver):
         rows, logs = self._weighed(conditions)
         weights = np.exp(logs - logs.max())
         return self._assignments[random.choice(rows, count, p=weights / weights.sum())]
-
-    def draw_weighted(
-        self, conditions: Conditions, variables: Positions, count: int, random: np.random.Generator
-    ) -> tuple[np.ndarray, Floats] | None:
-        log_evidence = self.log_evidence(conditions)
-        if log_evidence == -np.inf:
-            return None
-        return self.draw(conditions, count, random)[:, variables], np.full(count, log_evidence)

@@ -1,4 +1,4 @@
-"""Draws from a graph: exactly from the posterior, or quickly with importance weights."""
+"""Exact draws from the posterior."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import numpy as np
 from beliefd.engine.encoding import Encoded
 from beliefd.engine.kernels.answers.tracing import draw_samples
 from beliefd.engine.kernels.graphs.ancestral import draw_forward
-from beliefd.engine.kernels.structures import NONE, SAMPLES, Domains, Graph
+from beliefd.engine.kernels.structures import SAMPLES, Graph
 from beliefd.engine.propagation import Propagation, domains_of
 from beliefd.engine.solver import Solver
 from beliefd.model.probabilities import Floats
@@ -25,7 +25,6 @@ def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Ge
     everything = domains_of(case, visible, drop_states=False).relevant
     # Parents first, as `everything` is.
     rest = everything[propagation.domains.variables["live"][everything] == 0]
-    no_weights = np.ones(case.graph.slots)
     drawn = _empty_states(solver, case.graph, (count, len(visible)))
     log_total = -np.inf
     with propagation.runs() as runs:
@@ -38,47 +37,10 @@ def draw_exactly(solver: Solver, case: Encoded, count: int, random: np.random.Ge
                 rows = random.choice(rows, random.binomial(count, share), replace=False)
             for block, chances, samples in _blocks(solver, case.graph, len(rows), random):
                 draw_samples(*run, chances, samples)
-                draw_forward(case.graph, rest, no_weights, chances, samples)
+                draw_forward(case.graph, rest, chances, samples)
                 drawn[rows[block]] = samples[:, : len(visible)]
     assert log_total > -np.inf, "the conditions must be possible"
     return drawn
-
-
-def draw_weighted(
-    solver: Solver, case: Encoded, variables: np.ndarray, count: int, random: np.random.Generator
-) -> tuple[np.ndarray, Floats] | None:
-    """Likelihood weighting, among the states that the findings and the zeros leave possible."""
-    graph = case.graph
-    domains = domains_of(case, variables, drop_states=True)
-    if not domains.possible:
-        return None
-    weights, log_scale = _weights_by_slot(case, domains)
-    # Estimates are made a variable at a time, so each variable's draws lie together.
-    drawn, log_weights = _empty_states(solver, graph, (len(variables), count)).T, np.empty(count)
-    for block, chances, samples in _blocks(solver, graph, count, random):
-        log_weights[block] = draw_forward(graph, domains.relevant, weights, chances, samples)
-        drawn[block] = samples[:, variables]
-    return drawn, log_weights + (case.log_scale + log_scale)
-
-
-def _weights_by_slot(case: Encoded, domains: Domains) -> tuple[Floats, float]:
-    """Each live state's weight over its variable's largest, 0 for the others, and the log divided out."""
-    weights, log_scale = np.zeros(case.graph.slots), 0.0
-    first_slots, own_domains = case.graph.variables["first_slot"], domains.variables[domains.relevant]
-    for first_slot, live_count, start in zip(
-        first_slots[domains.relevant].tolist(),
-        own_domains["live"].tolist(),
-        own_domains["weights_start"].tolist(),
-        strict=True,
-    ):
-        live = domains.live_states[first_slot : first_slot + live_count]
-        if start == NONE:
-            weights[first_slot + live] = 1.0
-        else:
-            logs = case.findings.log_weights[0, start + live]
-            weights[first_slot + live] = np.exp(logs - logs.max())
-            log_scale += logs.max()
-    return weights, log_scale
 
 
 def _empty_states(solver: Solver, graph: Graph, shape: tuple[int, int]) -> np.ndarray:

@@ -69,12 +69,3 @@ class Solver(ABC):
     @abstractmethod
     def draw(self, conditions: Conditions, count: int, random: np.random.Generator) -> np.ndarray:
         """Samples × variables, from the posterior. The conditions must be possible."""
-
-    @abstractmethod
-    def draw_weighted(
-        self, conditions: Conditions, variables: Positions, count: int, random: np.random.Generator
-    ) -> tuple[np.ndarray, Floats] | None:
-        """Importance samples of some variables, and their log weights, whose mean estimates the evidence.
-
-        This needs no plan, so it works where nothing exact does. None if they are plainly impossible.
-        """

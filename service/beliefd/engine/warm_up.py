@@ -7,6 +7,7 @@ from beliefd.engine.arcs import shortest_open_path
 from beliefd.engine.compile import compile_model
 from beliefd.engine.conditions import Conditions, Finding
 from beliefd.engine.encoding import encode
+from beliefd.engine.estimation.estimator import Stop, estimate_marginals
 from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
 from beliefd.engine.kernels.structures import MARGINALS
@@ -49,3 +50,4 @@ def warm_up() -> None:
     solver.draw(conditions, 1, np.random.default_rng(0))
     chain = SlicedModel(TemporalNetwork(Network((cause, effect)), {}, 1), budget.limits)
     SeriesSolver(chain, Series([1], np.zeros((1, 1), np.int32)), budget, solver.deadline).filter([0])
+    estimate_marginals(solver, conditions, [0], Stop(np.inf, np.inf, 1.0, np.inf, 1000, 0.0), 0)

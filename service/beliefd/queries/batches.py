@@ -1,7 +1,8 @@
 """One question asked of many cases: a list in a request, or the rows of a table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from beliefd.budget import BytesPer
 from beliefd.caller import check_caller
 from beliefd.data.table import Table
 from beliefd.engine.conditions import grouped
-from beliefd.errors import AmbiguousInput, InvalidRequest, OutOfTime, Problem, UnknownVariable
+from beliefd.errors import AmbiguousInput, InvalidRequest, OutOfTime, Problem, TooComplex, UnknownVariable
 from beliefd.model.names import NameIndex, listed, quoted
 from beliefd.queries.answers import Answer, AnswerColumn, Fields
 from beliefd.queries.conditions import ParsedConditions, parse_conditions
 from beliefd.queries.conflicts import ConflictFinder
-from beliefd.queries.methods import Inferred
+from beliefd.queries.methods import Estimating, Inferred
 from beliefd.queries.query import Query
 from beliefd.queries.table_cases import solve_table, with_question_mark_states
 
@@ -48,11 +49,42 @@ def answer_cases(query: Query, cases: Sequence[Fields | Problem]) -> list[Answer
                 raise
             except Problem as problem:
                 results[place] = {"error": problem.as_document()}
-        _answer_together(query, waiting, results)
+        if isinstance(query.method, Estimating):
+            _answer_or_estimate(query, query.method, waiting, results)
+        else:
+            _answer_together(query, waiting, results)
     return results
 
 
-def _answer_together(query: Query, waiting: dict[int, ParsedConditions], results: list[Answer]) -> None:
+def _answer_or_estimate(
+    query: Query, method: Estimating, waiting: dict[int, ParsedConditions], results: list[Answer]
+) -> None:
+    """Whatever can be is solved together first, so that only the rest share the time that is left."""
+    query.method = method.exact
+    method.attempt(partial(_answer_together, query, waiting, results, method.as_exact), len(waiting))
+    query.method = method
+    refused = {place for place in waiting if results[place].get("error", {}).get("code") == TooComplex.code}
+    hard = [place for place in waiting if place in refused or not results[place]]
+    for done, place in enumerate(hard):
+        method.cases, method.cases_left, method.tries_exact = (
+            len(hard),
+            len(hard) - done,
+            place not in refused,
+        )
+        try:
+            results[place] = query.answer(waiting[place])
+        except OutOfTime:
+            raise
+        except Problem as problem:
+            results[place] = {"error": problem.as_document()}
+
+
+def _answer_together(
+    query: Query,
+    waiting: dict[int, ParsedConditions],
+    results: list[Answer],
+    mark: Callable[[Inferred], Inferred] | None = None,
+) -> None:
     places, conflicts = list(waiting), ConflictFinder(query.context.solver)
     for members, cases in grouped([parsed.conditions for parsed in waiting.values()]):
         logs, values, refusals = query.solve(cases)
@@ -60,7 +92,7 @@ def _answer_together(query: Query, waiting: dict[int, ParsedConditions], results
             check_caller()
             place = places[members[row]]
             if row not in refusals and found.log_evidence > -math.inf:
-                results[place] = query.describe(found, waiting[place])
+                results[place] = query.describe(mark(found) if mark else found, waiting[place])
             else:
                 problem = refusals.get(row) or conflicts.problem(waiting[place].conditions)
                 results[place] = {"error": problem.as_document()}

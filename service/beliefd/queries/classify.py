@@ -61,7 +61,10 @@ class Classify(AboutMarginals):
         probabilities = dict(zip(self.states, inferred.values, strict=True))
         enough = TIE * max(inferred.values)
         label = next(state for state, probability in probabilities.items() if probability >= enough)
-        return parsed.annotate({"label": label, "probabilities": probabilities})
+        answer = {"label": label, "probabilities": probabilities, **inferred.report}
+        if inferred.standard_errors is not None:
+            answer["standard_errors"] = dict(zip(self.states, inferred.standard_errors, strict=True))
+        return parsed.annotate(answer)
 
     def steps(self, inferred: Inferred, parsed: ParsedConditions) -> Answer:
         return show_scores(self.context.solver, parsed, self.target)

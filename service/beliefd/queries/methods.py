@@ -2,19 +2,22 @@
 
 import math
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
-from beliefd.budget import BytesPer
+from beliefd.budget import Deadline
 from beliefd.engine.conditions import Conditions
+from beliefd.engine.estimation.estimator import Estimate, Stop, estimate_event, estimate_marginals
+from beliefd.engine.kernels.sampling.sweeps import RUNS
 from beliefd.engine.solver import Positions
 from beliefd.errors import InvalidRequest, TooComplex
-from beliefd.model.proposition import AnyOf, OneOf, Proposition, holds, mentioned, negation
-from beliefd.queries.answers import Fields
-from beliefd.queries.conflicts import require_possible
+from beliefd.jit import clock
+from beliefd.model.proposition import AnyOf, OneOf, Proposition, negation
+from beliefd.queries.answers import Answer, Fields
+from beliefd.queries.conflicts import ConflictFinder, require_possible
 from beliefd.queries.context import QueryContext
 
 # Subtracting from 1 keeps twelve digits of a probability above this.
@@ -22,8 +25,12 @@ SAFE_FROM_COMPLEMENT = 1e-3
 # A marginal above this has all its digits; the engine may round a smaller one to 0.
 SAFE_MARGINAL = 1e-100
 DEFAULT_SAMPLES = 50_000
-# With fewer, a handful of heavy samples decide both the estimate and its error.
-MIN_EFFECTIVE_SAMPLES = 200
+# Of the time limit: what an estimate takes unless told otherwise, and the most, which leaves time to answer.
+USUAL_SHARE, USABLE_SHARE = 0.05, 0.8
+# How many times as long it goes on while its runs disagree.
+PATIENCE = 10
+
+Solved = TypeVar("Solved")
 
 
 class Inferred(NamedTuple):
@@ -34,6 +41,8 @@ class Inferred(NamedTuple):
     # An estimate has one for each probability, and says how it was made.
     standard_errors: list[float] | None = None
     report: Mapping[str, Any] = {}
+    log_evidence_error: float | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Exact:
@@ -63,93 +72,125 @@ class Exact:
         return Inferred(below, [min(self._solver.log_evidence(conditions.requiring(event)) - below, 0.0)])
 
 
-class LikelihoodWeighting:
+class Estimating:
+    """Exact where there is time for that, and otherwise an estimate.
+
+    `auto` gives an exact answer most of the time limit. `sampling` gives it half of an estimate's own time.
+    """
+
     def __init__(self, context: QueryContext, request: Fields) -> None:
         self._context, self._solver, self._request = context, context.solver, request
-        self._count = request.get("count", DEFAULT_SAMPLES)
-        context.check_row_count(self._count, "Lower count.")
+        self.exact, self._seed, self._is_auto = Exact(context), seed_of(request), request["method"] == "auto"
+        if "count" in request:
+            context.check_row_count(request["count"], "Lower count, or set seconds in its place.")
+        self._usable_seconds = USABLE_SHARE * context.limits.query_seconds
+        self._seconds = min(
+            request.get("seconds", USUAL_SHARE * context.limits.query_seconds), self._usable_seconds
+        )
+        # How many estimates share the request's time, and how many of them are still to come.
+        self.cases = self.cases_left = 1
+        self.tries_exact = True
+        self._started = clock()
 
     def marginals(self, conditions: Conditions, targets: Positions) -> Inferred:
-        samples, probabilities, errors = self._draw(conditions, targets), [], []
-        for column, target in enumerate(targets):
-            states = self._context.compiled.state_counts[target]
-            is_certain = states == 1 or target in conditions.observed
-            shares, share_errors = samples.shares(samples.states[:, column], states, is_certain)
-            probabilities += shares
-            errors += share_errors
-        return Inferred(samples.log_evidence, probabilities, errors, samples.report)
+        if found := self.attempt(partial(self.exact.marginals, conditions, targets)):
+            return self.as_exact(found)
+        return self.estimate(conditions, partial(estimate_marginals, self._solver, conditions, targets))
 
     def event(self, conditions: Conditions, event: Proposition) -> Inferred:
-        variables = mentioned(event)
-        samples = self._draw(conditions, variables)
-        columns = dict(zip(variables, samples.states.T, strict=True))
-        truths = np.broadcast_to(holds(event, columns.__getitem__), self._count)
-        (_, share), (_, error) = samples.shares(truths, 2, conditions.observed.keys() >= columns.keys())
-        return Inferred(
-            samples.log_evidence, [math.log(share) if share else -math.inf], [error], samples.report
+        if found := self.attempt(partial(self.exact.event, conditions, event)):
+            return self.as_exact(found)
+        found = self.estimate(conditions, partial(estimate_event, self._solver, conditions, event))
+        [share] = found.values
+        return found._replace(values=[min(math.log(share), 0.0) if share else -math.inf])
+
+    def attempt(self, solve: Callable[[], Solved], cases: int = 1) -> Solved | None:
+        """Exact work on so many cases, or None if it is too complex, or takes the estimates' time."""
+        self._started, deadline = clock(), self._context.deadline
+        # Rows always give an exact answer, and only such an answer has steps.
+        if self._context.compiled.graph is None or self._request.get("steps"):
+            return solve()
+        if not self.tries_exact:
+            return None
+        left, needed = deadline.seconds_left / self.cases_left, cases * self._seconds
+        seconds = max(left - 2 * needed, left / 2) if self._is_auto else min(needed, left) / 2
+        self._solver.deadline = Deadline(replace(self._context.limits, query_seconds=seconds))
+        try:
+            return solve()
+        except TooComplex:
+            deadline.check()
+            return None
+        finally:
+            self._solver.deadline = deadline
+
+    def as_exact(self, found: Inferred) -> Inferred:
+        """To `sampling`, in the shape of an estimate: it is as good as any number of samples."""
+        if self._is_auto:
+            return found._replace(report={"method": "exact"})
+        count = self._request.get("count", DEFAULT_SAMPLES)
+        return found._replace(
+            standard_errors=[0.0] * len(found.values),
+            report=self._report(count, count),
+            log_evidence_error=0.0,
         )
 
-    def _draw(self, conditions: Conditions, variables: Positions) -> "_WeightedSamples":
-        seed = seed_of(self._request)
-        with self._context.budget.heavy(self._count * (len(variables) + BytesPer.SAMPLE_WEIGHT)):
-            drawn = self._solver.draw_weighted(
-                conditions, variables, self._count, np.random.default_rng(seed)
+    def estimate(self, conditions: Conditions, estimator: Callable[[Stop, int], Estimate | None]) -> Inferred:
+        stop = self._stop()
+        if (found := estimator(stop, self._seed)) is None:
+            raise ConflictFinder(self._solver).problem(conditions)
+        # Runs move together, so the last move may go a little past the count.
+        count = self._request.get("count", DEFAULT_SAMPLES)
+        count = count if 0 <= found.samples - count < RUNS else found.samples
+        report, errors = self._report(count, min(found.effective_sample_size, count)), found.standard_errors
+        warnings: tuple[str, ...] = ()
+        if 0 < stop.tolerance <= errors.max(initial=0.0):
+            warnings = (
+                f"The estimate stopped with standard errors of up to {errors.max():.2g}, over the tolerance.",
             )
-        if drawn is None:
-            require_possible(self._solver, conditions, -math.inf)
-        assert drawn is not None
-        return _WeightedSamples(*drawn, seed)
+        return Inferred(
+            found.log_evidence,
+            found.values.tolist(),
+            errors.tolist(),
+            report,
+            found.log_evidence_error,
+            warnings,
+        )
 
-
-class _WeightedSamples:
-    """`states` has a column for each variable that was drawn."""
-
-    def __init__(self, states: np.ndarray, log_weights: np.ndarray, seed: int) -> None:
-        count, peak, self._effective = len(log_weights), log_weights.max(), 0.0
-        if peak > -math.inf:
-            weights = np.exp(log_weights - peak)
-            self.states, self.log_evidence = states, float(peak + np.log(weights.mean()))
-            self._weights = weights / weights.sum()
-            self._squares = self._weights**2
-            self._effective = float(1 / self._squares.sum())
-        if self._effective < MIN_EFFECTIVE_SAMPLES:
-            raise TooComplex(
-                f"The {count:,} samples have an effective sample size of {self._effective:.1f} here, and an "
-                f"estimate needs {MIN_EFFECTIVE_SAMPLES} to be trusted. Raise count, or state fewer "
-                "findings.",
-                estimate={"effective_sample_size": self._effective},
-                budget={"effective_sample_size": MIN_EFFECTIVE_SAMPLES},
-            )
-        self.report = {
+    def _report(self, count: int, effective: float) -> Answer:
+        return {
             "method": "sampling",
             "count": count,
-            "seed": seed,
-            "effective_sample_size": self._effective,
+            "seed": self._seed,
+            "effective_sample_size": float(effective),
         }
 
-    def shares(self, outcomes: np.ndarray, count: int, is_certain: bool) -> tuple[list[float], list[float]]:
-        """The weighted share of the samples with each outcome, and its standard error."""
-        outcomes = outcomes.astype(np.intp)  # once, where each count would do it again
-        shares = np.bincount(outcomes, self._weights, count)
-        shares = shares / shares.sum()
-        squares = np.bincount(outcomes, self._squares, count)
-        variances = squares * (1 - shares) ** 2 + (squares.sum() - squares) * shares**2
-        # An outcome that never came up may still be about one effective sample away.
-        floor = 0.0 if is_certain else (1.5 / self._effective) ** 2
-        return shares.tolist(), np.sqrt(variances + floor).tolist()
+    def _stop(self) -> Stop:
+        request, now = self._request, clock()
+        seconds = min(self._seconds, self._usable_seconds / self.cases)
+        at = now + USABLE_SHARE * self._context.deadline.seconds_left / self.cases_left
+        if "seconds" in request:
+            at = min(at, max(self._started + seconds, now + seconds / 2))
+        count, tolerance, work = request.get("count", math.inf), request.get("tolerance", 0.0), math.inf
+        if not any(field in request for field in ("seconds", "count", "tolerance")):
+            count, work = DEFAULT_SAMPLES, seconds
+        return Stop(at, now + PATIENCE * seconds, seconds, work, count, tolerance)
 
 
-Method = Exact | LikelihoodWeighting
+Method = Exact | Estimating
 
 
 def method_for(context: QueryContext, request: Fields) -> Method:
-    if request.get("method") == "sampling":
-        if request.get("steps"):
-            raise InvalidRequest("An estimate has no steps to show. Leave out either steps or method.")
-        return LikelihoodWeighting(context, request)
-    if "count" in request or "seed" in request:
-        raise InvalidRequest('count and seed belong with "method": "sampling". Add that, or leave them out.')
-    return Exact(context)
+    method = request.get("method", "exact")
+    if method == "exact":
+        if "count" in request or "seed" in request or "seconds" in request or "tolerance" in request:
+            raise InvalidRequest(
+                'count, seed, seconds and tolerance belong with "method": "sampling" or "auto". Add that, or '
+                "leave them out."
+            )
+        return Exact(context)
+    if method == "sampling" and request.get("steps"):
+        raise InvalidRequest("An estimate has no steps to show. Leave out either steps or method.")
+    return Estimating(context, request)
 
 
 def seed_of(request: Fields) -> int:

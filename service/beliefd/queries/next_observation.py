@@ -2,8 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from beliefd.engine.compile import CompiledModel
+from beliefd.engine.conditions import Conditions
+from beliefd.engine.estimation.information import estimate_information
 from beliefd.engine.information import information
 from beliefd.engine.stages import InfluenceDiagram
 from beliefd.errors import InvalidRequest
@@ -12,6 +15,7 @@ from beliefd.queries.answers import Answer, Fields, finite_or_none
 from beliefd.queries.conditions import ParsedConditions, read_conditions, read_costs, read_variables
 from beliefd.queries.conflicts import ConflictFinder
 from beliefd.queries.context import QueryContext
+from beliefd.queries.methods import Exact, Inferred, Method, method_for
 
 DEFAULT_COST = 1
 
@@ -21,10 +25,10 @@ def next_observation(context: QueryContext, request: Fields) -> Answer:
     asked = _read_targets(context, request)
     targets = [each for each in asked if each not in parsed.conditions.observed]
     candidates, costs = _read_candidates(context, request, parsed, asked), read_costs(context, request)
-    found = information(context.solver, parsed.conditions, targets, candidates)
-    if found is None:
-        raise ConflictFinder(context.solver).problem(parsed.conditions)
-    entropy, bits = found
+    found = _infer(context, method_for(context, request), parsed.conditions, targets, candidates)
+    entropy, *bits = found.values
+    entropy_error, *errors = found.standard_errors or [math.nan]
+    errors_by_candidate = dict(zip(candidates, errors, strict=False))
 
     rates = [
         _per_cost(gain, costs.get(each, DEFAULT_COST)) for each, gain in zip(candidates, bits, strict=True)
@@ -33,6 +37,8 @@ def next_observation(context: QueryContext, request: Fields) -> Answer:
     ranking = []
     for rate, gain, candidate in ranked[: request.get("top")]:
         entry: Answer = {"variable": labels[candidate][0], "information": gain}
+        if errors:
+            entry["standard_error"] = errors_by_candidate[candidate]
         if costs:
             entry |= {
                 "cost": costs.get(candidate, DEFAULT_COST),
@@ -40,8 +46,35 @@ def next_observation(context: QueryContext, request: Fields) -> Answer:
             }
         ranking.append(entry)
     answer: Answer = {"target": labels[asked[0]][0]} if len(asked) == 1 else {}
-    answer |= {"targets": [labels[each][0] for each in targets], "entropy": entropy, "ranking": ranking}
+    answer |= {
+        "targets": [labels[each][0] for each in targets],
+        "entropy": finite_or_none(entropy),
+        "ranking": ranking,
+        **found.report,
+    }
+    if found.standard_errors:
+        answer["entropy_standard_error"] = None if math.isnan(entropy) else entropy_error
+    parsed.warnings += found.warnings
     return parsed.annotate(answer)
+
+
+def _infer(
+    context: QueryContext, method: Method, conditions: Conditions, targets: list[int], candidates: list[int]
+) -> Inferred:
+    """The values are the entropy, NaN if it is out of reach, and then each candidate's bits."""
+    solver = context.solver
+
+    def exactly() -> Inferred:
+        if (found := information(solver, conditions, targets, candidates)) is None:
+            raise ConflictFinder(solver).problem(conditions)
+        entropy, bits = found
+        return Inferred(math.nan, [math.nan if entropy is None else entropy, *bits])
+
+    if isinstance(method, Exact):
+        return exactly()
+    if found := method.attempt(exactly):
+        return method.as_exact(found)
+    return method.estimate(conditions, partial(estimate_information, solver, conditions, targets, candidates))
 
 
 def _per_cost(bits: float, cost: float) -> float:

@@ -43,9 +43,20 @@ class Posterior(AboutMarginals):
             "evidence_probability": None if parsed.is_weighted else math.exp(log_evidence),
             "log_evidence_probability": log_evidence,
         }
-        if inferred.standard_errors is not None:
-            answer |= {"standard_errors": self._by_name(inferred.standard_errors), **inferred.report}
+        if inferred.report:
+            answer |= self._as_estimated(inferred, log_evidence)
         return parsed.annotate(answer)
+
+    def _as_estimated(self, inferred: Inferred, log_evidence: float) -> Answer:
+        fields = dict(inferred.report)
+        if inferred.standard_errors is not None:
+            fields["standard_errors"] = self._by_name(inferred.standard_errors)
+            fields["log_evidence_standard_error"] = inferred.log_evidence_error
+        if math.isnan(log_evidence):
+            fields |= dict.fromkeys(
+                ("evidence_probability", "log_evidence_probability", "log_evidence_standard_error")
+            )
+        return fields
 
     def steps(self, inferred: Inferred, parsed: ParsedConditions) -> Answer:
         log_evidence = inferred.log_evidence + parsed.log_scale

@@ -43,7 +43,8 @@ class Probability(Query):
         [log] = inferred.values
         answer = parsed.annotate({"probability": math.exp(log), "log_probability": finite_or_none(log)})
         if inferred.standard_errors is not None:
-            answer |= {"standard_error": inferred.standard_errors[0], **inferred.report}
+            answer["standard_error"] = inferred.standard_errors[0]
+        answer.update(inferred.report)
         return answer
 
     def steps(self, inferred: Inferred, parsed: ParsedConditions) -> Answer:

@@ -13,7 +13,7 @@ from beliefd.model.probabilities import Floats
 from beliefd.queries.answers import Answer, AnswerColumn, Fields
 from beliefd.queries.conditions import ParsedConditions
 from beliefd.queries.context import QueryContext
-from beliefd.queries.methods import Exact, Inferred, method_for
+from beliefd.queries.methods import Inferred, method_for
 
 
 class Query(ABC):
@@ -33,7 +33,7 @@ class Query(ABC):
     @property
     def can_share_work(self) -> bool:
         """Whether a batch's cases can be solved together, and then only described."""
-        return isinstance(self.method, Exact) and not self.request.get("steps")
+        return not self.request.get("steps")
 
     @property
     def about(self) -> Positions | None:
@@ -48,6 +48,7 @@ class Query(ABC):
     def answer(self, parsed: ParsedConditions) -> Answer:
         parsed = parsed.with_strategy(self.context, self.about) if self.follows_strategy else parsed
         inferred = self.infer(parsed.conditions)
+        parsed.warnings += inferred.warnings
         answer = self.describe(inferred, parsed)
         if self.request.get("steps"):
             answer["steps"] = self.steps(inferred, parsed)

@@ -117,25 +117,34 @@ class CasesSchema(ConditionsSchema):
     )
 
 
-class EstimableSchema(CasesSchema):
+def _positive(description: str) -> fields.Field:
+    return Number(validate=validate.Range(0, min_inclusive=False), metadata={"description": description})
+
+
+class EstimableSchema(Schema):
     method = fields.String(
-        validate=validate.OneOf(("exact", "sampling")),
-        metadata={"description": "`sampling` asks for an estimate with standard errors."},
+        validate=validate.OneOf(("exact", "auto", "sampling")),
+        metadata={
+            "description": "`sampling` asks for an estimate with standard errors, and `auto` for one only if "
+            "an exact answer is past the limits."
+        },
     )
-    count = _whole("How many samples an estimate takes. 50,000 by default.")
-    seed = _whole("Makes an estimate repeatable.", lowest=0)
+    seconds = _positive("An estimate stops after this long.")
+    tolerance = _positive("An estimate stops once every standard error is under this.")
+    count = _whole("An estimate stops after this many samples.")
+    seed = _whole("Makes an estimate repeatable, unless the clock stops it.", lowest=0)
 
 
-class PosteriorRequestSchema(EstimableSchema):
+class PosteriorRequestSchema(CasesSchema, EstimableSchema):
     targets = _names("All variables by default.", at_least=0, allow_none=True)
     moments = Flag(metadata={"description": "Add the mean and sd of each target that has numbers."})
 
 
-class ProbabilityRequestSchema(EstimableSchema):
+class ProbabilityRequestSchema(CasesSchema, EstimableSchema):
     event = _event("What is asked about.", required=True)
 
 
-class ClassifyRequestSchema(CasesSchema):
+class ClassifyRequestSchema(CasesSchema, EstimableSchema):
     target = fields.String(metadata={"description": "Any variable. A classifier's own target by default."})
 
 
@@ -168,7 +177,7 @@ class SampleQuerySchema(Schema):
     )
 
 
-class NextObservationRequestSchema(ConditionsSchema):
+class NextObservationRequestSchema(ConditionsSchema, EstimableSchema):
     targets = _names(
         "What you want to know. By default, those with the role `target`, or a classifier's own."
     )

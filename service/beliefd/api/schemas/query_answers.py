@@ -34,7 +34,7 @@ class StampedSchema(WarnedSchema):
 
 
 class EstimatedSchema(WarnedSchema):
-    method = fields.String(validate=validate.OneOf(("sampling",)))
+    method = fields.String(validate=validate.OneOf(("exact", "sampling")))
     count = fields.Integer()
     seed = fields.Integer()
     effective_sample_size = _number()
@@ -63,7 +63,11 @@ class PosteriorResultSchema(EstimatedSchema):
     posteriors = _by_name(_by_name(_number()))
     moments = _by_name(fields.Nested(MomentsSchema))
     evidence_probability = _number("Null with weights or densities.", allow_none=True)
-    log_evidence_probability = _number("The natural log; finite even where the probability rounds to 0.")
+    log_evidence_probability = _number(
+        "The natural log; finite even where the probability rounds to 0. Null if an estimate cannot tell.",
+        allow_none=True,
+    )
+    log_evidence_standard_error = _number(allow_none=True)
     standard_errors = _by_name(_by_name(_number()))
     steps = fields.Nested(PosteriorStepsSchema)
 
@@ -111,9 +115,10 @@ class ClassStepsSchema(Schema):
     log_score = _number(required=True, allow_none=True)
 
 
-class ClassifyResultSchema(WarnedSchema):
+class ClassifyResultSchema(EstimatedSchema):
     label = fields.String()
     probabilities = _by_name(_number())
+    standard_errors = _by_name(_number())
     steps = _by_name(fields.Nested(ClassStepsSchema))
 
 
@@ -175,16 +180,18 @@ class SampleAnswerSchema(StampedSchema):
 class CandidateSchema(Schema):
     variable = fields.String(required=True)
     information = _number("Mutual information with the targets together, in bits.", required=True)
+    standard_error = _number()
     cost = _number()
     information_per_cost = _number("Null for what is free and tells something.", allow_none=True)
 
 
-class NextObservationAnswerSchema(StampedSchema):
+class NextObservationAnswerSchema(StampedSchema, EstimatedSchema):
     target = fields.String(metadata={"description": "Where just one was asked about."})
     targets = fields.List(fields.String(), required=True, metadata={"description": "Those not yet observed."})
     entropy = _number(
         "The bits still unknown about them; null if that is too complex.", required=True, allow_none=True
     )
+    entropy_standard_error = _number(allow_none=True)
     ranking = _list_of(CandidateSchema, required=True)
 
 

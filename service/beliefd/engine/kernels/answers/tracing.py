@@ -6,7 +6,7 @@ variable's entry in `chosen` is a place among its live states.
 
 import numpy as np
 
-from beliefd.engine.kernels.planning.building import axes_of
+from beliefd.engine.kernels.planning.building import axes_of, place_of
 from beliefd.engine.kernels.structures import NONE, Array, Domains, Graph, Plan, Record, record
 from beliefd.jit import entry_point, inlined, int64
 
@@ -26,17 +26,19 @@ def _take(step: Record, option: int, chosen: Array) -> None:
 
 
 @inlined
-def _entry(plan: Plan, tensor: int, work: Array, chosen: Array) -> float:
+def _entry(plan: Plan, tensor: int, work: Array, lane: int, chosen: Array) -> float:
     cell = 0
     for variable in axes_of(plan, tensor):
         cell = cell * plan.variables[variable].size + chosen[variable]
-    return work[plan.tensors[tensor].start + cell]
+    return work[place_of(plan.tensors[tensor], cell, lane)]
 
 
 @inlined
-def _try(plan: Plan, step: Record, option: int, work: Array, in_logs: bool, chosen: Array) -> float:
+def _try(
+    plan: Plan, step: Record, option: int, work: Array, in_logs: bool, lane: int, chosen: Array
+) -> float:
     _take(step, option, chosen)
-    left, right = _entry(plan, step.left, work, chosen), _entry(plan, step.right, work, chosen)
+    left, right = _entry(plan, step.left, work, lane, chosen), _entry(plan, step.right, work, lane, chosen)
     return left + right if in_logs else left * right
 
 
@@ -44,17 +46,20 @@ def _try(plan: Plan, step: Record, option: int, work: Array, in_logs: bool, chos
 def draw_samples(
     graph: Graph, domains: Domains, plan: Plan, work: Array, in_logs: bool, chances: Array, samples: Array
 ) -> None:
-    """Fills in the relevant variables of each sample. `chances` is uniform, and shaped like `samples`."""
+    """Fills in the relevant variables of each sample. `chances` is uniform, and shaped like `samples`.
+
+    A plan with lanes gives one sample from each.
+    """
     chosen = np.zeros(len(graph.variables), np.int64)
     for sample in range(len(samples)):
         for index in range(plan.totals[0].upward_steps - 1, -1, -1):
             step = plan.steps[index]
             if step.removes == NONE:
                 continue
-            total = _entry(plan, step.out, work, chosen)
+            total = _entry(plan, step.out, work, sample, chosen)
             remaining, last_possible = chances[sample, step.removes], 0
             for option in range(_options(plan, step)):
-                weight = _try(plan, step, option, work, in_logs, chosen)
+                weight = _try(plan, step, option, work, in_logs, sample, chosen)
                 share = np.exp(weight - total) if in_logs else weight / total
                 if share > 0:
                     remaining, last_possible = remaining - share, option
@@ -93,9 +98,9 @@ def complete_best(plan: Plan, work: Array, first_step: int, first_option: int, c
         step = plan.steps[index]
         if not step.maximises:
             continue
-        peak, best = _entry(plan, step.out, work, chosen), -1
+        peak, best = _entry(plan, step.out, work, int64(0), chosen), -1
         for option in range(_options(plan, step)):
-            loss = peak - _try(plan, step, option, work, step.maximises, chosen)
+            loss = peak - _try(plan, step, option, work, step.maximises, int64(0), chosen)
             if loss <= 0 and best < 0:
                 best = option
             elif loss < np.inf:

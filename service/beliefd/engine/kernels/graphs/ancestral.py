@@ -8,41 +8,26 @@ import numpy as np
 from beliefd.engine.kernels.structures import Array, Graph, values_of
 from beliefd.jit import entry_point, inlined
 
-# A product of two factors above this cannot underflow.
-SAFE_FACTOR = 1e-150
-
 
 @entry_point
-def draw_forward(graph: Graph, order: Array, weights: Array, chances: Array, samples: Array) -> Array:
-    """Fills in the variables of `order`, each in proportion to its table's row times `weights`, by slot.
-
-    Returns each sample's log importance: the product of what the weights left of each row.
-    """
+def draw_forward(graph: Graph, order: Array, chances: Array, samples: Array) -> None:
+    """Fills in the variables of `order`, each in proportion to its table's row."""
     count = len(samples)
-    log_importance, importance = np.zeros(count), np.ones(count)
     rows, running_sums = np.empty(count, np.uint64), np.empty(graph.most_states)
     for position in order:
         _find_rows(graph, position, samples, rows)
         variable = graph.variables[position]
-        own_weights = weights[variable.first_slot :]
         values, states = values_of(graph, variable), np.uint64(variable.states)
         for sample in range(count):
             row_start, mass = rows[sample] * states, 0.0
             for state in range(states):
-                mass += values[row_start + state] * own_weights[state]
+                mass += values[row_start + state]
                 running_sums[state] = mass
             # The first state at which the running sum passes the threshold, found without a branch.
             threshold, drawn = chances[sample, np.uint64(position)] * mass, 0
             for state in range(states - np.uint64(1)):
                 drawn += running_sums[state] <= threshold
             samples[sample, np.uint64(position)] = drawn
-            if min(importance[sample], mass) < SAFE_FACTOR:
-                log_importance[sample] += np.log(importance[sample])
-                importance[sample] = 1.0
-            importance[sample] *= mass
-    for sample in range(count):
-        log_importance[sample] += np.log(importance[sample])
-    return log_importance
 
 
 @inlined

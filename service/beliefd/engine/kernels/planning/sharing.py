@@ -33,7 +33,7 @@ def share_plan(
     plan = make_plan(graph, domains, targets, goal, cases * LANE_PRODUCT, SEARCH_SHARE * cases * to_beat)
     totals, lanes = plan.totals[0], min(cases, MAX_LANES)
     while totals.flops <= LIGHT_FLOPS:
-        cost = _give_lanes(graph, domains, plan, lanes)
+        cost = give_lanes(graph, domains, plan, lanes)
         pack(plan, goal)
         if lanes > MIN_LANES and totals.cells > CACHED_CELLS:
             lanes = max(lanes // 2, MIN_LANES)
@@ -45,7 +45,7 @@ def share_plan(
 
 
 @kernel
-def _give_lanes(graph: Graph, domains: Domains, plan: Plan, lanes: int) -> float:
+def give_lanes(graph: Graph, domains: Domains, plan: Plan, lanes: int) -> float:
     """To each tensor that depends on a finding. Returns what a case then costs."""
     cost = 0.0
     for tensor in plan.tensors[1 : len(domains.relevant) + 1]:

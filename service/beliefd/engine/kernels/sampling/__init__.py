@@ -1,0 +1,5 @@
+"""The moves of the Markov chains behind an estimate. Each array has a column for each run.
+
+sweeps   redraw one variable at a time, with the links of noisy gates summed out
+blocks   redraw many at once, by a plan with a lane for each run
+"""
