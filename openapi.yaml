@@ -6063,6 +6063,32 @@ components:
     PosteriorRequest:
       type: object
       properties:
+        method:
+          type: string
+          enum:
+          - exact
+          - auto
+          - sampling
+          description: '`sampling` asks for an estimate with standard errors, and `auto` for one only if an exact
+            answer is past the limits.'
+        seconds:
+          type: number
+          minimum: 0.0
+          description: An estimate stops after this long.
+        tolerance:
+          type: number
+          minimum: 0.0
+          description: An estimate stops once every standard error is under this.
+        count:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: An estimate stops after this many samples.
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: Makes an estimate repeatable, unless the clock stops it.
         slices:
           type: integer
           minimum: 1
@@ -6139,22 +6165,6 @@ components:
             type: object
             additionalProperties: true
           description: Conditions for each of many cases. Those at the top level apply to all of them.
-        method:
-          type: string
-          enum:
-          - exact
-          - sampling
-          description: '`sampling` asks for an estimate with standard errors.'
-        count:
-          type: integer
-          minimum: 1
-          maximum: 9223372036854775807
-          description: How many samples an estimate takes. 50,000 by default.
-        seed:
-          type: integer
-          minimum: 0
-          maximum: 9223372036854775807
-          description: Makes an estimate repeatable.
         targets:
           type:
           - array
@@ -6220,6 +6230,7 @@ components:
         method:
           type: string
           enum:
+          - exact
           - sampling
         count:
           type: integer
@@ -6243,8 +6254,15 @@ components:
           - 'null'
           description: Null with weights or densities.
         log_evidence_probability:
-          type: number
-          description: The natural log; finite even where the probability rounds to 0.
+          type:
+          - number
+          - 'null'
+          description: The natural log; finite even where the probability rounds to 0. Null if an estimate cannot
+            tell.
+        log_evidence_standard_error:
+          type:
+          - number
+          - 'null'
         standard_errors:
           type: object
           additionalProperties:
@@ -6265,6 +6283,7 @@ components:
         method:
           type: string
           enum:
+          - exact
           - sampling
         count:
           type: integer
@@ -6288,8 +6307,15 @@ components:
           - 'null'
           description: Null with weights or densities.
         log_evidence_probability:
-          type: number
-          description: The natural log; finite even where the probability rounds to 0.
+          type:
+          - number
+          - 'null'
+          description: The natural log; finite even where the probability rounds to 0. Null if an estimate cannot
+            tell.
+        log_evidence_standard_error:
+          type:
+          - number
+          - 'null'
         standard_errors:
           type: object
           additionalProperties:
@@ -6310,6 +6336,32 @@ components:
     ProbabilityRequest:
       type: object
       properties:
+        method:
+          type: string
+          enum:
+          - exact
+          - auto
+          - sampling
+          description: '`sampling` asks for an estimate with standard errors, and `auto` for one only if an exact
+            answer is past the limits.'
+        seconds:
+          type: number
+          minimum: 0.0
+          description: An estimate stops after this long.
+        tolerance:
+          type: number
+          minimum: 0.0
+          description: An estimate stops once every standard error is under this.
+        count:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: An estimate stops after this many samples.
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: Makes an estimate repeatable, unless the clock stops it.
         slices:
           type: integer
           minimum: 1
@@ -6386,22 +6438,6 @@ components:
             type: object
             additionalProperties: true
           description: Conditions for each of many cases. Those at the top level apply to all of them.
-        method:
-          type: string
-          enum:
-          - exact
-          - sampling
-          description: '`sampling` asks for an estimate with standard errors.'
-        count:
-          type: integer
-          minimum: 1
-          maximum: 9223372036854775807
-          description: How many samples an estimate takes. 50,000 by default.
-        seed:
-          type: integer
-          minimum: 0
-          maximum: 9223372036854775807
-          description: Makes an estimate repeatable.
         event:
           description: What is asked about. A proposition, such as `Alarm and not (Burglary or Season in {winter,
             spring})`. Or an object like `evidence`.
@@ -6518,6 +6554,7 @@ components:
         method:
           type: string
           enum:
+          - exact
           - sampling
         count:
           type: integer
@@ -6548,6 +6585,7 @@ components:
         method:
           type: string
           enum:
+          - exact
           - sampling
         count:
           type: integer
@@ -6578,6 +6616,32 @@ components:
     ClassifyRequest:
       type: object
       properties:
+        method:
+          type: string
+          enum:
+          - exact
+          - auto
+          - sampling
+          description: '`sampling` asks for an estimate with standard errors, and `auto` for one only if an exact
+            answer is past the limits.'
+        seconds:
+          type: number
+          minimum: 0.0
+          description: An estimate stops after this long.
+        tolerance:
+          type: number
+          minimum: 0.0
+          description: An estimate stops once every standard error is under this.
+        count:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: An estimate stops after this many samples.
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: Makes an estimate repeatable, unless the clock stops it.
         slices:
           type: integer
           minimum: 1
@@ -6701,9 +6765,24 @@ components:
           description: What was left out or adjusted.
           items:
             type: string
+        method:
+          type: string
+          enum:
+          - exact
+          - sampling
+        count:
+          type: integer
+        seed:
+          type: integer
+        effective_sample_size:
+          type: number
         label:
           type: string
         probabilities:
+          type: object
+          additionalProperties:
+            type: number
+        standard_errors:
           type: object
           additionalProperties:
             type: number
@@ -6720,9 +6799,24 @@ components:
           description: What was left out or adjusted.
           items:
             type: string
+        method:
+          type: string
+          enum:
+          - exact
+          - sampling
+        count:
+          type: integer
+        seed:
+          type: integer
+        effective_sample_size:
+          type: number
         label:
           type: string
         probabilities:
+          type: object
+          additionalProperties:
+            type: number
+        standard_errors:
           type: object
           additionalProperties:
             type: number
@@ -7149,6 +7243,32 @@ components:
     NextObservationRequest:
       type: object
       properties:
+        method:
+          type: string
+          enum:
+          - exact
+          - auto
+          - sampling
+          description: '`sampling` asks for an estimate with standard errors, and `auto` for one only if an exact
+            answer is past the limits.'
+        seconds:
+          type: number
+          minimum: 0.0
+          description: An estimate stops after this long.
+        tolerance:
+          type: number
+          minimum: 0.0
+          description: An estimate stops once every standard error is under this.
+        count:
+          type: integer
+          minimum: 1
+          maximum: 9223372036854775807
+          description: An estimate stops after this many samples.
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: Makes an estimate repeatable, unless the clock stops it.
         slices:
           type: integer
           minimum: 1
@@ -7254,6 +7374,8 @@ components:
         information:
           type: number
           description: Mutual information with the targets together, in bits.
+        standard_error:
+          type: number
         cost:
           type: number
         information_per_cost:
@@ -7273,6 +7395,17 @@ components:
           description: What was left out or adjusted.
           items:
             type: string
+        method:
+          type: string
+          enum:
+          - exact
+          - sampling
+        count:
+          type: integer
+        seed:
+          type: integer
+        effective_sample_size:
+          type: number
         model:
           $ref: '#/components/schemas/ModelStamp'
         target:
@@ -7288,6 +7421,10 @@ components:
           - number
           - 'null'
           description: The bits still unknown about them; null if that is too complex.
+        entropy_standard_error:
+          type:
+          - number
+          - 'null'
         ranking:
           type: array
           items:

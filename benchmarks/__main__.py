@@ -19,6 +19,7 @@ TOPICS = (
     "throughput",
     "queries",
     "insight",
+    "estimates",
     "decisions",
     "temporal",
     "classifier",

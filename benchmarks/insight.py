@@ -1,4 +1,4 @@
-"""What to observe next, explanations, sensitivity, samples, estimates, learning and diff, over HTTP."""
+"""What to observe next, explanations, sensitivity, samples, learning and diff, over HTTP."""
 
 import statistics
 from functools import partial
@@ -13,7 +13,6 @@ from benchmarks.workloads import as_csv, workload
 
 GROUP = "Insight"
 EM_ITERATIONS = 3
-ESTIMATE_SAMPLES = 50_000
 
 
 def _information(engine, network, request):
@@ -61,32 +60,6 @@ def _pgmpy_draw(model):
 
     draw = partial(BayesianModelSampling(model).forward_sample, show_progress=False, n_jobs=1)
     return lambda job: draw(job[0]).to_csv(job[1], index=False)
-
-
-def _weigh(path, request):
-    import pyagrum
-
-    network = agrum.load(path)
-    engine = pyagrum.WeightedSampling(network)
-    engine.setEpsilon(1e-300)
-    engine.setMinEpsilonRate(1e-300)
-    engine.setMaxIter(ESTIMATE_SAMPLES)
-    found = timed(agrum.posteriors, engine, network, request)
-    assert engine.nbrIterations() >= ESTIMATE_SAMPLES
-    return found
-
-
-def _pgmpy_weigh(model):
-    from pgmpy.sampling import BayesianModelSampling
-
-    draw = partial(BayesianModelSampling(model).likelihood_weighted_sample, show_progress=False, n_jobs=1)
-
-    def ask(request):
-        samples = draw(list(request["evidence"].items()), ESTIMATE_SAMPLES)
-        weights = samples["_weight"] / samples["_weight"].sum()
-        return {name: weights.groupby(samples[name]).sum().to_dict() for name in model}
-
-    return ask
 
 
 def _pgmpy_count(model):
@@ -195,30 +168,6 @@ def _samples_given_evidence(context, name, count):
     return Row(GROUP, f"sample {count:,} as JSON given evidence, {name}", ours, peak_bytes=watch.peak_bytes)
 
 
-def _estimate(context, name):
-    cases, server = workload(context, name), context.server
-    server.put(name, cases.path.read_bytes())
-    leaf = cases.observed(context.random(name, "estimate"), "leaves")[0]
-    # Its likeliest state, since a rare one can leave too few effective samples for an answer.
-    request = {"evidence": {leaf: server.ask(name, "classify", {"target": leaf})["label"]}}
-    sampling = {"method": "sampling", "count": ESTIMATE_SAMPLES}
-    with server.watching_memory() as watch:
-        ours, answer = median_of(partial(server.ask, name, "posterior", request | sampling), 3)
-    for variable, shares in server.ask(name, "posterior", request)["posteriors"].items():
-        errors, estimates = answer["standard_errors"][variable], answer["posteriors"][variable]
-        assert all(
-            abs(estimates[state] - share) <= 6 * errors[state] + 1e-12 for state, share in shares.items()
-        )
-    case = f"posterior from {ESTIMATE_SAMPLES:,} samples, {name}"
-    if not cases.is_small:
-        return Row(GROUP, case, ours, peak_bytes=watch.peak_bytes)
-    by_agrum, expected = in_child(_weigh, cases.path, request)
-    for variable, shares in answer["posteriors"].items():
-        agrum.check_close(shares.values(), expected[variable], 0.05)
-    peer, theirs, note = faster_peer({"pyAgrum": by_agrum} | _by_pgmpy(cases, _pgmpy_weigh, request))
-    return Row(GROUP, case, ours, peer, theirs, 2, watch.peak_bytes, note)
-
-
 def _fit(context, name, count, blanked):
     cases, server, rng = workload(context, name), context.server, context.random(name, "fit")
     rows = [
@@ -276,8 +225,6 @@ def run(context):
         yield _samples(context, name, count)
     for name, count in (("alarm", 10),) if quick else (("alarm", 10), ("pigs", 2000)):
         yield _samples_given_evidence(context, name, count)
-    for name in ("alarm",) if quick else ("alarm", "pigs"):
-        yield _estimate(context, name)
     for count, blanked in (
         ((300, 0), (300, 0.2)) if quick else ((1000, 0), (100_000, 0), (100, 0.2), (2000, 0.2))
     ):

@@ -130,6 +130,10 @@ def ask(api):
         estimate = {"method": "sampling", "count": 5000, "seed": 1, "given": "B", "evidence": {"C": True}}
         ok(api.post(f"/v1/models/{name}/posterior", json=estimate))
         ok(api.post(f"/v1/models/{name}/probability", json={"event": "A", **estimate}))
+    ok(api.put("/v1/models/tangled", json=grid(40)))
+    for evidence in ({"g39_39": True}, {"g0_0": True}):
+        estimate = {"method": "sampling", "count": 1000, "seed": 1, "evidence": evidence}
+        ok(api.post("/v1/models/tangled/probability", json={"event": "g39_38 or g38_39", **estimate}))
     for conditions in (
         {},
         {"evidence": {"Test": "no"}},

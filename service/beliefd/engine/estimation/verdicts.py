@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
     # With a column for each run: the targets' marginals end to end, and whatever else was measured.
     marginals: Floats
     measured: Floats
-    # For each marginal, an error that the runs could share: by missing a state, or by drift. 0 if it is certain.
+    # For each marginal, an error that all runs could share, by a missed state or by drift. 0 if certain.
     unseen: Floats
     effective_sample_size: float
     doubt: TooComplex | None
@@ -76,7 +76,9 @@ class Record:
         effective = float(sizes[is_open].min(initial=count))
         # A state that seldom comes up may hang on the variable that moves least.
         slowest = _effective_sizes(core)[_live_and_open(chains, self._core)[1]].min(initial=effective)
-        unseen = is_open * np.hypot(1 / sizes.clip(1, max(slowest, MIN_EFFECTIVE_SAMPLES)), np.sqrt(asked.drift))
+        unseen = is_open * np.hypot(
+            1 / sizes.clip(1, max(slowest, MIN_EFFECTIVE_SAMPLES)), np.sqrt(asked.drift)
+        )
         ratio = float((asked.variance / (asked.claimed + NEGLIGIBLE_VARIANCE)).max(initial=0.0))
         core_marginals = np.zeros(layout.graph.slots)
         core_marginals[self._core_slots] = core.by_run.mean(axis=1)

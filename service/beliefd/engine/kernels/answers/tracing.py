@@ -77,7 +77,7 @@ def choose_best(plan: Plan, work: Array, chosen: Array) -> None:
     for index in range(plan.totals[0].upward_steps - 1, -1, -1):
         step, peak, best = plan.steps[index], -np.inf, int64(0)
         for option in range(_options(plan, step)):
-            log = _try(plan, step, option, work, step.maximises, chosen)
+            log = _try(plan, step, option, work, step.maximises, int64(0), chosen)
             if log > peak:
                 peak, best = log, option
         _take(step, best, chosen)
