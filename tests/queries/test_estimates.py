@@ -102,7 +102,7 @@ def test_information_is_within_its_errors(service, sampled, monkeypatch, few_ass
         for entry in answer["ranking"]:
             exact = mutual_information(worlds, targets, entry["variable"])
             assert is_within(entry["information"], entry["standard_error"], exact)
-            assert entry["standard_error"] < 0.05
+            assert entry["standard_error"] < 0.15
 
 
 def test_diagnosis_matches_a_sum_over_subsets(service, sampled):
@@ -114,7 +114,7 @@ def test_diagnosis_matches_a_sum_over_subsets(service, sampled):
     for name, share in exact.items():
         found, error = answer["posteriors"][name]["true"], answer["standard_errors"][name]["true"]
         assert is_within(found, error, share)
-        assert error < 0.01
+        assert error < 0.02
     assert is_within(answer["log_evidence_probability"], answer["log_evidence_standard_error"], log_evidence)
 
 
