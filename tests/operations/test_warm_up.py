@@ -117,14 +117,14 @@ def upload(api):
         ok(api.post("/v1/models/network/posterior", data=file))
     for name, text in SAMPLES.items():
         ok(api.put(f"/v1/models/{name}", data=text.encode()))
-    for path in EXAMPLES.iterdir():
+    for path in EXAMPLES.glob("*.*"):
         ok(api.put(f"/v1/models/{path.stem}", data=path.read_bytes()))
 
 
 def ask(api):
     for name in ("network", "extreme", "dense", "sparse", "classifier0"):
         ask_everything(api, name, can_intervene=name not in ("dense", "sparse"))
-    for name in (*SAMPLES, *(path.stem for path in EXAMPLES.iterdir())):
+    for name in (*SAMPLES, *(path.stem for path in EXAMPLES.glob("*.*"))):
         ok(api.post(f"/v1/models/{name}/posterior", json={}))
     for name in ("network", "classifier0"):
         estimate = {"method": "sampling", "count": 5000, "seed": 1, "given": "B", "evidence": {"C": True}}

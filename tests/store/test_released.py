@@ -152,6 +152,25 @@ def test_what_format_2_added_is_kept(api):
             assert all(kept[field] == value for field, value in given.items() if field != "table")
 
 
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_learned_and_temporal_models_are_kept_and_go_on_learning(api):
+    old = {"machine": "old"}
+    even = ask(api, "tan", "classify", evidence=old)["probabilities"]["yes"]
+    assert even == pytest.approx((23 / 27) / (23 / 27 + 117 / 273))
+    assert ask(api, "auto", "classify")["probabilities"]["yes"] == pytest.approx(27 / 300)
+    assert ask(api, "auto", "classify", evidence=old)["probabilities"]["yes"] > 0.1
+    assert api.post("/v1/models/learned/retrain").status_code == 200
+    for name in ("learned", "plant"):
+        api.post(f"/v1/models/{name}/rows", json={"rows": stores.fault_counts(7, 3, 0, 0)})
+        found = ask(api, name, "posterior", evidence=old)["posteriors"]["fault"]["yes"]
+        assert found == pytest.approx(30 / 150, abs=0.002)
+    # Russell and Norvig's second day.
+    days = ask(api, "weather", "filter", observations=[{"Umbrella": True}] * 2)["slices"]
+    assert days[1]["Rain"]["true"] == pytest.approx(0.883357, abs=1e-6)
+    assert get(api, "/words/rows")["rows"] == stores.many_words(0, 603)
+    assert get(api, "/words/counts")["attributes"]["text"]["counts"]["a"]["thing0"] == 302
+
+
 def test_retraining_brings_a_format_1_classifier_up_to_date(client):
     """The digests are those that 0.1.0 gave these files. The settings say how it learned them."""
     faults = stores.FOLDER.parent / "faults"

@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import psycopg
@@ -25,7 +26,18 @@ FOLDER = Path(__file__).parents[1] / "data" / "stores"
 EXAMPLE_NAMES = ("burglary", "college", "wumpus", "dentist", "die", "xyz", "xyz-m5", "xyz-raw")
 UNLABELLED = {"kind": "naive_bayes", "target": "class", "rows": [{"x": "u", "class": "a"}, {"x": "v"}]}
 # The models that format 1 lacks.
-SINCE_FORMAT_2 = ("drilling", "impossible", "reviews", "unlabelled")
+SINCE_FORMAT_2 = (
+    "auto",
+    "drilling",
+    "impossible",
+    "learned",
+    "plant",
+    "reviews",
+    "tan",
+    "unlabelled",
+    "weather",
+    "words",
+)
 RETRY = {"Idempotency-Key": "second part"}
 
 
@@ -143,6 +155,20 @@ def drilling():
     return document
 
 
+def fault_counts(*counts):
+    """A frequency table."""
+    pairs = product(("old", "new"), ("yes", "no"))
+    return [
+        {"machine": machine, "shift": "day" if machine == "old" else "night", "fault": fault, "count": count}
+        for (machine, fault), count in zip(pairs, counts, strict=True)
+    ]
+
+
+def many_words(start, end):
+    """Enough of them that an append is stored as a delta."""
+    return [{"text": f"word{n} word{n + 1} thing{n % 2}", "class": "ab"[n % 2]} for n in range(start, end)]
+
+
 def fill(client):
     def send(method, path, body=None, headers=None):
         answer = client.open(f"/v1/models/{path}", method=method, json=body, headers=headers)
@@ -170,6 +196,20 @@ def fill(client):
     impossible_row = (FOLDER.parent / "faults" / "imposs_row.dne").read_bytes()
     assert client.put("/v1/models/impossible", data=impossible_row).status_code == 201
     send("PUT", "unlabelled", UNLABELLED, RETRY)
+
+    counted = {"rows": fault_counts(23, 117, 4, 156), "weight": "count"}
+    settings = {"kind": "naive_bayes", "target": "fault", **counted}
+    send("PUT", "tan", settings | {"structure": "tan", "m": 0, "class_prior": {"yes": 0.5, "no": 0.5}})
+    send("PUT", "auto", settings | {"structure": "auto"})
+    send("PUT", "learned", {"kind": "network", **counted, "require": [["machine", "fault"]]})
+    variables = [{"name": "machine"}, {"name": "fault", "parents": ["machine"]}]
+    send("PUT", "plant", {"kind": "network", "structure_only": True, "variables": variables})
+    send("POST", "plant/fit?weight=count&ignore=shift&strength=0", {"rows": counted["rows"]})
+    send("PUT", "weather", example("weather"))
+    send("PUT", "words?text=text", {"kind": "naive_bayes", "target": "class", "rows": many_words(0, 600)})
+    for number in range(600, 603):
+        send("POST", "words/rows", {"rows": many_words(number, number + 1)})
+    send("DELETE", "words@1")
 
 
 def _filled(url):

@@ -40,7 +40,9 @@ class Link:
     shifts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def describe(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if value}
+        """Sorted, so that the order of a document's keys plays no part in the digest."""
+        shifts = {label: dict(sorted(own.items())) for label, own in sorted(self.shifts.items())}
+        return {key: value for key, value in (vars(self) | {"shifts": shifts}).items() if value}
 
 
 class Neighbours:
