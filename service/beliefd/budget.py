@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from enum import Enum, auto
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,10 @@ class BytesPer:
     STORED_JSON_BYTE = 12
     # A byte of such a model while it is fetched and compiled, and while the next version is made from it.
     OPENED_BYTE, REBUILT_BYTE = 3, 6
+    # A number in the tables of a model that is being made, and what checking narrow rows adds to that.
+    NEW_CELL, CHECKED_CELL = 32, 16
+    # A word of one class's texts, while they are counted.
+    COUNTED_WORD = 260
     # A word in a class, while its tuned share is worked out.
     TUNED_WORD = 56
 
@@ -76,13 +81,17 @@ class BytesPer:
 
     # A byte of a file that is read, beside the file itself. To fit, each cell is held several times more.
     FILE_BYTE, FITTED_CELL = 5, 8
+    # Formats whose cells pass through Python.
+    FILE_BYTE_AS = MappingProxyType({"arff": 20, "jsonl": 7})
     # What a file becomes as Python objects.
     JSON_VALUE, JSON_LIST, JSON_OBJECT = 40, 80, 200
     JSON_STRING, JSON_BYTE = 50, 2
     NAME, XML_ELEMENT = 80, 512
     # In an exported file: a number, what stands around a parent's name, and a labelled row's own words.
     WRITTEN_NUMBER, WRITTEN_PARENT, WRITTEN_ROW = 20, 20, 40
-    # A byte of such a file, in the pieces that it is joined from.
+    # A row of a table in NET, which nests each in brackets of its own.
+    NESTED_ROW = 400
+    # A byte of an exported file, in the pieces that it is joined from.
     WRITTEN_BYTE = 3
     # Stored rows on their way out: a cell and a byte of text in a chunk, then a cell as JSON and as CSV.
     UNPACKED_CELL, UNPACKED_BYTE, JSON_CELL, CSV_CELL = 12, 3, 100, 24
@@ -92,6 +101,8 @@ class BytesPer:
     EDITED_CELL = 48
     # A cell of stored training rows that is worked on, and an entry of a table that is fitted.
     STORED_CELL, FITTED_ENTRY = 24, 150
+    # What a stored cell adds to that if it has a text to itself, as a measurement does.
+    STORED_TEXT = 48
     # A number in the tables that `structure=auto` tunes, with its shift and the optimiser's past steps.
     TUNED_CELL = 400
     # In the search for arcs: a cell of the rows, with its draws if it is empty, and a pair of columns.
@@ -143,7 +154,7 @@ class Part(Enum):
     BODY = auto()
     # What is made of the body or of stored rows: parsed JSON, a table, a model in training.
     INPUT = auto()
-    # What the store holds is never refused for its size. If it outgrows the budget, it has it all to itself.
+    # What the store holds is never refused for its size: a share that outgrows the budget has it all.
     MODEL = auto()
     EXPORT = auto()
     ANSWER = auto()
@@ -166,10 +177,10 @@ class Budget:
 
     @property
     def bytes_left(self) -> int:
-        """The most that this thread could reserve, beside what it holds."""
+        """The most that this request could reserve, beside what it holds."""
         if (share := current_share.get()) is None:
             return self.limits.memory_bytes
-        return min(self.limits.memory_bytes, self.largest_share - share.held) - share.working
+        return min(self.limits.memory_bytes, self.largest_share - share.sent_bytes) - share.working
 
     def is_light(self, nbytes: int) -> bool:
         return nbytes <= 8 * self.light_cells
@@ -275,23 +286,24 @@ class Share:
         self.close()
 
     @property
-    def held(self) -> int:
-        return sum(self._parts.values())
+    def sent_bytes(self) -> int:
+        """What the client has sent, and what that became. With its work, this must fit the budget."""
+        return self._parts.get(Part.BODY, 0) + self._parts.get(Part.INPUT, 0)
 
     @property
     def nbytes(self) -> int:
-        return self.held + max(self.working, self.kept)
+        return sum(self._parts.values()) + max(self.working, self.kept)
 
     def hold(self, part: Part, nbytes: int) -> None:
         if (more := nbytes - (before := self._parts.get(part, 0))) <= 0:
             return
-        total = self.nbytes + more
-        if total > self.budget.largest_share and part in (Part.BODY, Part.INPUT):
-            raise self.budget.refusal(total, TooLarge)
+        needed = self.sent_bytes + self.working + more
+        if needed > self.budget.largest_share and part in (Part.BODY, Part.INPUT):
+            raise self.budget.refusal(needed, TooLarge)
         if part is Part.BODY:
             self.budget.count_body(before, nbytes)
         self._parts[part] = nbytes
-        self._count(total, self.has_slot)
+        self._count(self.nbytes, self.has_slot)
 
     def release(self, part: Part) -> None:
         if nbytes := self._parts.pop(part, 0):
@@ -300,9 +312,9 @@ class Share:
             self.budget.count(self, min(self.counted, self.nbytes), self.has_slot)
 
     def work(self, nbytes: int, *, has_slot: bool) -> None:
-        total = self.held + max(nbytes, self.kept)
-        if nbytes > self.working and not self.budget.is_light(nbytes) and total > self.budget.largest_share:
-            raise self.budget.refusal(total)
+        needed, total = self.sent_bytes + nbytes, sum(self._parts.values()) + max(nbytes, self.kept)
+        if nbytes > self.working and not self.budget.is_light(nbytes) and needed > self.budget.largest_share:
+            raise self.budget.refusal(needed)
         if nbytes > self.working or has_slot > self.has_slot:
             self._count(total, has_slot)
         elif self.counted or self.has_slot:

@@ -38,6 +38,19 @@ def test_work_that_could_fit_later_is_unavailable_and_work_that_never_could_is_t
         assert in_parallel(refusal_of, [60, 101]) == [Unavailable, TooComplex]
 
 
+@pytest.mark.slow
+def test_a_stored_model_that_outgrows_the_budget_is_still_served(make_client, tmp_path):
+    database = f"sqlite:///{tmp_path}/store.db"
+    causes = [{"name": f"C{number}", "table": [0.5, 0.5]} for number in range(19)]
+    effect = {"name": "E", "parents": [each["name"] for each in causes], "table": [[0.5, 0.5]] * 2**19}
+    network = {"kind": "network", "variables": [*causes, effect]}
+    assert make_client(database).put("/v1/models/m", json=network).status_code == 201
+    client = make_client(database, memory_bytes=24 << 20)
+    assert client.get("/v1/models/m/export").json["variables"][-1]["table"] == effect["table"]
+    assert client.post("/v1/models/m/posterior", json={"targets": ["C0"]}).status_code == 200
+    assert client.application.services.budget.nbytes == 0
+
+
 def test_queries_take_slots_and_give_them_back_even_when_refused(make_client):
     client = make_client(query_seconds=1)
     client.put("/v1/models/coin", json=coin(0.5))

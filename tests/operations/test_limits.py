@@ -221,6 +221,26 @@ def test_bodies_and_what_they_become_stay_within_the_budget(tight):
     )
 
 
+def wide_network(causes):
+    names = [f"C{number}" for number in range(causes)]
+    blocks = [f"variable {name} {{ type discrete [2] {{ true, false }}; }}" for name in [*names, "E"]]
+    blocks += [f"probability ({name}) {{ table 0.5, 0.5; }}" for name in names]
+    return "\n".join(
+        ["network wide {}", *blocks, f"probability (E | {', '.join(names)}) {{ default 0.5, 0.5; }}"]
+    )
+
+
+def test_a_small_file_that_would_make_a_large_model_is_refused(tight):
+    uploads = {
+        "": wide_network(23),
+        "?target=y&categorical=x": "x,y\n"
+        + "".join(f"s{row % 9000},c{row % 2000}\n" for row in range(18_000)),
+    }
+    with tight.growing_less_than(BUDGET, "Small files"):
+        for query, data in uploads.items():
+            assert refusal(tight.put(f"/v1/models/large{query}", data=data)) == (413, "too_large")
+
+
 def endless_fit():
     rng = random.Random(0)
     rows = [{f"g{row}_{row}": rng.random() < 0.5 for row in range(8)} for _ in range(200)]

@@ -69,7 +69,7 @@ def read_table(
     """
     if format_name == "json":
         return table_of_rows(content, options.limits, variables)
-    hold(Part.INPUT, BytesPer.FILE_BYTE * len(content))
+    hold(Part.INPUT, BytesPer.FILE_BYTE_AS.get(format_name, BytesPer.FILE_BYTE) * len(content))
     if format_name == "arff":
         return read_arff(options.decoded(content), options.limits)
     if format_name in ("parquet", "jsonl"):

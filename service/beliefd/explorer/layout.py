@@ -91,7 +91,7 @@ def _lay_out(key: Hashable, diagram: Diagram, budget: Budget, seconds: float) ->
     if effort <= QUICK_EFFORT:
         with _graphviz_lock:
             return _remember(key, Layout(diagram, sizes, placing.place(sizes, diagram.arcs, across)))
-    with budget.heavy(min(PROCESS_BYTES, budget.limits.memory_bytes)):
+    with budget.heavy(min(PROCESS_BYTES, budget.bytes_left)):
         try:
             # It may have been made while this thread waited.
             return _recall(key)

@@ -185,7 +185,8 @@ def writing_bytes(model: Model, format_name: str) -> int:
     if isinstance(model, Network):
         tables = [node.distribution.rows for node in model.nodes if isinstance(node.distribution, CPT)]
         tables += [utility.table for utility in model.utilities]
-        nbytes += sum(cell_bytes * table.size + BytesPer.NAME * len(table) for table in tables)
+        row_bytes = BytesPer.NESTED_ROW if format_name == "net" else BytesPer.NAME
+        nbytes += sum(cell_bytes * table.size + row_bytes * len(table) for table in tables)
     elif isinstance(model, JointTable):
         if format_name == "csv" or model.assignments is not None:
             labels = [len(each.name) + max(map(len, each.states)) for each in model.variables]

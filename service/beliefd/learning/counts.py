@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.caller import check_caller
 from beliefd.data.column import Column
 from beliefd.data.states import Assigned
@@ -53,7 +54,7 @@ class ClassCounter:
         self.class_count = class_count
         self._type = np.int64 if weights is None else np.float64
         self._limits = limits
-        self._cells = 0
+        self._cells = self._nbytes = 0
 
     def target(self, attribute: CategoricalAttribute, states: tuple[str, ...]) -> CategoricalAttribute:
         tallies = self.tallied(attribute.tallies.T, np.zeros_like(self.classes), 1)
@@ -105,11 +106,13 @@ class ClassCounter:
         present = np.flatnonzero(~column.missing)
         order = present[self.classes[present].argsort(kind="stable")]
         ends = np.bincount(self.classes[present], minlength=self.class_count).cumsum()
-        bags = [_bag_of_words(column.take(rows), attribute.splitting) for rows in np.split(order, ends[:-1])]
+        bags = [
+            self._bag_of_words(column.take(rows), attribute.splitting) for rows in np.split(order, ends[:-1])
+        ]
         found: set[str] = set().union(*bags)
         new = found.difference(attribute.words)
         words = sorted([*attribute.words, *new])
-        self._reserve(attribute.name, len(words))
+        self._reserve(attribute.name, len(words), bytes_each=0)
         positions = {word: position for position, word in enumerate(words) if word in found}
         known, moved = attribute.counts, np.delete(np.arange(len(words)), [positions[word] for word in new])
         cells, amounts = (
@@ -138,13 +141,28 @@ class ClassCounter:
             owners = rows.repeat(list(map(len, texts)))
             yield self.classes[owners], codes, self._weights[owners]
 
-    def _reserve(self, name: str, cells_for_each_class: int) -> None:
+    def _bag_of_words(self, column: Column, splitting: str) -> Counter[str]:
+        bag: Counter[str] = Counter()
+        words_of = SPLITTERS[splitting]
+        for start in range(0, len(column), TEXTS_AT_ONCE):
+            check_caller()
+            texts, before = column.dictionary.texts_at(column.codes[start : start + TEXTS_AT_ONCE]), len(bag)
+            bag.update(words_of("\n".join(texts)))
+            self._hold(BytesPer.COUNTED_WORD * (len(bag) - before))
+        return bag
+
+    def _hold(self, nbytes: int) -> None:
+        self._nbytes += nbytes
+        hold(Part.INPUT, self._nbytes)
+
+    def _reserve(self, name: str, cells_for_each_class: int, bytes_each: int = BytesPer.NEW_CELL) -> None:
         self._cells += cells_for_each_class * self.class_count
         if self._cells > self._limits.table_cells:
             raise TooLarge(
                 f"With {self.class_count:,} classes, the column {quoted(name)} takes the classifier past the "
                 f"limit of {self._limits.table_cells:,} numbers. Check the target, or ignore some columns."
             )
+        self._hold(bytes_each * cells_for_each_class * self.class_count)
 
 
 def _with_added(
@@ -157,17 +175,6 @@ def _with_added(
     cells, amounts = np.insert(cells, places[is_new], distinct[is_new]), np.insert(amounts, places[is_new], 0)
     np.add.at(amounts, cells.searchsorted(more), added)
     return cells, amounts
-
-
-def _bag_of_words(column: Column, splitting: str) -> Counter[str]:
-    bag: Counter[str] = Counter()
-    words_of = SPLITTERS[splitting]
-    for start in range(0, len(column), TEXTS_AT_ONCE):
-        check_caller()
-        bag.update(
-            words_of("\n".join(column.dictionary.texts_at(column.codes[start : start + TEXTS_AT_ONCE])))
-        )
-    return bag
 
 
 def class_moments(

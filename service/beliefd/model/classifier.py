@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.model.classifier_attributes import (
     Attribute,
     BinnedAttribute,
@@ -163,6 +164,7 @@ class Classifier:
     def _tuned(self, text: TextAttribute) -> TextAttribute:
         if self.structure != AUTO or not text.words:
             return text
+        hold(Part.MODEL, BytesPer.TUNED_WORD * text.counts.cell_count)
         return replace(text, tuned=tuned_logs(text, self.tree[text.name], self.classes.states)[:, 0])
 
     @cached_property

@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefd.budget import BytesPer, Part, hold
 from beliefd.errors import InvalidModel, TooLarge
 from beliefd.limits import Limits
 
@@ -24,10 +25,12 @@ MAX_WARNINGS = 20
 
 
 def check_cell_count(cells: int, what: str, limits: Limits) -> None:
-    """Call before allocating a table whose size a file merely declares."""
+    """Call before allocating a table whose size a file merely declares. It then counts in the budget."""
     if cells > limits.table_cells:
         shown = f"{cells:,}" if cells < 10**18 else f"about 2^{cells.bit_length() - 1}"
         raise TooLarge(f"{what} needs {shown} numbers; the limit is {limits.table_cells:,}.")
+    hold(Part.INPUT, BytesPer.NEW_CELL * cells)
+    hold(Part.MODEL, BytesPer.CHECKED_CELL * cells)
 
 
 def without_rounding_negatives(numbers: Floats, row_lengths: np.ndarray | None = None) -> Floats:

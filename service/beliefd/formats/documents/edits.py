@@ -82,7 +82,7 @@ class Editor:
     def reserve_for(self, parts: Sequence[Node | Utility]) -> AbstractContextManager[None]:
         tables = [part.distribution for part in parts if isinstance(part, Node)]
         cells = sum([table.rows.size for table in tables if isinstance(table, CPT)])
-        return self.budget.reserve(min(BytesPer.EDITED_CELL * cells, self.budget.limits.memory_bytes))
+        return self.budget.reserve(min(BytesPer.EDITED_CELL * cells, self.budget.bytes_left))
 
     def reported(self, network: Network, warnings: list[str]) -> Edited:
         self._warn_of_lost_arcs(network)

@@ -9,7 +9,6 @@ from typing import assert_never
 
 import numpy as np
 
-from beliefd.budget import BytesPer, Part, hold
 from beliefd.data.weights import LARGEST_COUNT, are_counts, whole_if_possible
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
@@ -21,7 +20,7 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
-from beliefd.model.classifier_tree import AUTO, NAIVE, Link
+from beliefd.model.classifier_tree import NAIVE, Link
 from beliefd.model.word_counts import WordCounts
 from beliefd.store.codecs.variable import Arrays, Structure
 
@@ -102,9 +101,6 @@ def _exact(count: int | Fraction) -> int | str:
 def decode(structure: Structure, arrays: Arrays) -> Classifier:
     attributes: list[Attribute] = []
     tallies, widths = arrays["tallies"], {}
-    if structure.get("structure") == AUTO:  # whose tuned shares of words are worked out in full
-        words = sum(len(column.get("words", ())) for column in structure["columns"])
-        hold(Part.MODEL, BytesPer.TUNED_WORD * words * structure["class_count"])
     for position, column in enumerate(structure["columns"]):
         if f"sizes {position}" in arrays:
             counts = WordCounts(
