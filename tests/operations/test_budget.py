@@ -1,5 +1,6 @@
 """What one worker's threads may take between them."""
 
+import gc
 import time
 
 import pytest
@@ -49,6 +50,27 @@ def test_a_stored_model_that_outgrows_the_budget_is_still_served(make_client, tm
     assert client.get("/v1/models/m/export").json["variables"][-1]["table"] == effect["table"]
     assert client.post("/v1/models/m/posterior", json={"targets": ["C0"]}).status_code == 200
     assert client.application.services.budget.nbytes == 0
+
+
+@pytest.mark.parametrize("coding", ["identity", "gzip"])
+@pytest.mark.parametrize("query", ["", "?format=csv"])
+@pytest.mark.parametrize("end", ["read", "closed", "dropped"])
+def test_an_answer_holds_memory_but_no_slot_until_it_ends(client, coding, query, end):
+    services = client.application.services
+    client.put("/v1/models/coin", json=coin(0.5, padding=60))
+    answer = client.post(
+        f"/v1/models/coin/sample{query}", json={"count": 3000}, headers={"Accept-Encoding": coding}
+    )
+    assert services.budget.nbytes > 0
+    assert all(services.query_slots.acquire(blocking=False) for _ in range(QUERIES_AT_ONCE))
+    if end == "read":
+        assert answer.data
+    elif end == "closed":
+        answer.close()
+    else:
+        del answer
+        gc.collect()
+    assert services.budget.nbytes == 0
 
 
 def test_queries_take_slots_and_give_them_back_even_when_refused(make_client):

@@ -73,7 +73,13 @@ class DataSet:
         return map_on_threads(lambda chunk: (chunk.read(), chunk.row_count), self.chunks, cells)
 
     def table(self) -> Table:
-        return weighted(unpack((chunk.read() for chunk in self.chunks), self.columns), self.weight)
+        table = unpack((chunk.read() for chunk in self.chunks), self.columns)
+        texts = table.columns[self.columns[0]].dictionary.texts
+        hold(
+            Part.MODEL,
+            BytesPer.STORED_TEXT * len(texts) + BytesPer.UNPACKED_BYTE * int(texts.estimated_size()),
+        )
+        return weighted(table, self.weight)
 
     def parts(self, cell_bytes: int, start: int = 0, end: int | None = None) -> Iterator[Table]:
         """A range of the rows to write out, a few at a time. Each cell takes `cell_bytes` and its text."""
