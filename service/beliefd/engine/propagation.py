@@ -150,11 +150,12 @@ class Propagation:
         if self._cutset or not self.is_in_time:
             return
         bytes_left = self._solver.budget.bytes_left
+        flops_left = FLOPS_PER_SECOND * self._solver.deadline.seconds_left
         if self.nbytes > SLOW_BYTES and self._goal == MARGINALS:
-            self._shrink(min(CACHED_BYTES, bytes_left), CACHE_SPEEDUP * self.flops)
+            self._shrink(min(CACHED_BYTES, bytes_left), min(CACHE_SPEEDUP * self.flops, flops_left))
         if self.nbytes > bytes_left:
             margin = CONDITIONING_MARGIN * (SLOWNESS_OF_LOGS if self._goal == MAXIMUM else 1)
-            self._shrink(bytes_left, FLOPS_PER_SECOND * self._solver.deadline.seconds_left, margin)
+            self._shrink(bytes_left, flops_left, margin)
 
     def _shrink(self, most_bytes: float, most_flops: float, margin: float = 1) -> None:
         """Changes nothing if it cannot keep to both. A plan that conditions must do so by the `margin`."""
