@@ -23,6 +23,7 @@ def run(context):
     network = diagnosis_network(rng)
     context.server.put("diagnosis", network.document())
     ask = partial(timed, context.server.ask, "diagnosis")
+    ask("posterior", network.request(rng, 1))  # which compiles the model
     for positives in (10,) if context.quick else (5, 10, 15, 20):
         requests = [network.request(rng, positives) for _ in range(3 if context.quick else 20)]
         seconds, answers = zip(*(ask("posterior", request) for request in requests), strict=True)
