@@ -150,8 +150,12 @@ def test_a_direction_is_settled_if_every_equivalent_graph_has_it():
         assert all(compelled_arcs(list(map(list, graph))) == shared for graph, _ in members)
 
 
-@pytest.mark.parametrize("rows", [3000, search.MANY_ROWS])
-def test_a_known_network_is_recovered(learner, rows):
+@pytest.mark.parametrize(
+    ("rows", "is_wide"), [(3000, False), (search.MANY_ROWS, False), (search.MANY_ROWS, True)]
+)
+def test_a_known_network_is_recovered(learner, monkeypatch, rows, is_wide):
+    if is_wide:
+        monkeypatch.setattr(search, "MANY_VARIABLES", len(SPRINKLER))
     answer = learner.learn(noisy_or(SPRINKLER, rows), require=[["f", "g"]])
     assert links_of(answer) == LINKS and not answer["stopped_at_time_limit"]
     assert {arc["from"] + arc["to"] for arc in answer["arcs"] if arc["direction_settled"]} == {

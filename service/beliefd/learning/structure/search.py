@@ -27,10 +27,11 @@ from beliefd.learning.structure.kernels.climbing import (
 from beliefd.model.probabilities import Floats
 
 MAX_EXACT_VARIABLES = 7
-# For each start, the moves for each variable in each round. Many rows make local optima that are too deep to
-# climb out of, and take so long to read that more starts add little.
-STARTS = [(0, 10, 10, 20)]
-STARTS_ON_MANY_ROWS, MANY_ROWS = [(0, 10, 10)] * 3, 20_000
+# For each start, the moves for each variable in each round. Many rows make local optima too deep to climb out
+# of, so those get several starts. On a wide table each start would get some part wrong. It has one long one
+# instead, from the best graph for a sample of the rows, whose optima are shallow and cheap to leave.
+USUAL_STARTS, TALL_STARTS, TALL_AND_WIDE_STARTS = [(0, 10, 10, 20)], [(0, 10, 10)] * 3, [(0, 10, 10, 20, 30)]
+MANY_ROWS, MANY_VARIABLES, SAMPLED_ROWS = 20_000, 100, 4096
 # A small table gets as many moves as one with this many variables.
 MIN_MOVING_VARIABLES = 25
 # Candidates that a variable takes before the first round, and before each later one.
@@ -43,17 +44,33 @@ NEAR_MISS = 2.0
 MAX_WORK = 2e10
 CACHED_FAMILIES_PER_VARIABLE = 400
 
+Schedule = Sequence[Sequence[int]]
+
 
 def best_graph(
     families: Families, constraints: Constraints, seed: int, deadline: float, effort: float = 1.0
 ) -> tuple[Graph, bool]:
     """And whether the deadline cut the search short. `effort` is its share of the usual work."""
-    if len(families.sizes) <= MAX_EXACT_VARIABLES:
-        found = _exact(families, constraints, deadline), families.is_late
+    count, rows = families.codes.shape
+    if count <= MAX_EXACT_VARIABLES:
+        graph, is_late = _exact(families, constraints, deadline), families.is_late
     else:
-        found = _LocalSearch(families, constraints, seed).run(deadline, int(effort * MAX_WORK))
+        graph, was_late = constraints.required, False
+        schedule: Schedule = TALL_STARTS if rows >= MANY_ROWS else USUAL_STARTS
+        if rows >= MANY_ROWS and count >= MANY_VARIABLES:
+            graph, was_late = best_graph(_sample(families, seed), constraints, seed, deadline, effort / 2)
+            schedule = TALL_AND_WIDE_STARTS
+        search = _LocalSearch(families, constraints, seed)
+        graph, is_late = search.run(graph, schedule, deadline, int(effort * MAX_WORK))
+        is_late |= was_late
     families.stop_at(np.inf)
-    return found
+    return graph, is_late
+
+
+def _sample(families: Families, seed: int) -> Families:
+    rows = np.random.default_rng(seed).choice(families.codes.shape[1], SAMPLED_ROWS, replace=False)
+    weights = None if families.weights is None else families.weights[rows]
+    return Families(families.codes.take(rows, axis=1), families.sizes, weights, families.score)
 
 
 def _exact(families: Families, constraints: Constraints, deadline: float) -> Graph:
@@ -103,7 +120,6 @@ class _LocalSearch:
     def __init__(self, families: Families, constraints: Constraints, seed: int) -> None:
         self._families, self._allowed = families, constraints.optional
         count, self._required = len(families.sizes), constraints.required
-        self._required_gains = families.gains(range(count), self._required) if any(self._required) else 0.0
         self._is_candidate = np.zeros((count, count), np.bool_)
         self._is_runner_up = self._allowed
         self._tried: set[tuple[int, frozenset[int]]] = {(child, frozenset()) for child in range(count)}
@@ -123,7 +139,7 @@ class _LocalSearch:
             state,
         )
 
-    def run(self, deadline: float, max_work: int) -> tuple[Graph, bool]:
+    def run(self, start: Graph, schedule: Schedule, deadline: float, max_work: int) -> tuple[Graph, bool]:
         families, count = self._families, len(self._allowed)
         # Half the time is kept for climbing, so that the pairs scored by then do become arcs.
         families.stop_at((clock() + deadline) / 2)
@@ -133,25 +149,30 @@ class _LocalSearch:
         pairs = np.where(self._allowed, np.maximum(pairs, pairs.T), -np.inf)
         if count > RUNNERS_UP:
             self._is_runner_up = pairs >= np.partition(pairs, -RUNNERS_UP, axis=1)[:, -RUNNERS_UP, None]
+        for child, parents in enumerate(start):
+            self._is_candidate[child, parents] = True
         self._admit(np.arange(count), pairs, FIRST_CANDIDATES)
         was_late, max_work = families.is_late, max_work + int(families.state["work"])
         families.stop_at(deadline)
-        starts = STARTS_ON_MANY_ROWS if families.total >= MANY_ROWS else STARTS
-        found = [self._climbed(starts[0], max_work)]
-        for rounds in starts[1:]:
+        found = [self._climbed(start, schedule[0], max_work)]
+        for rounds in schedule[1:]:
             if not families.is_late and families.state["work"] < max_work:
-                found.append(self._climbed(rounds, max_work))
+                found.append(self._climbed(start, rounds, max_work))
         return max(found, key=itemgetter(0))[1], was_late or families.is_late
 
-    def _climbed(self, rounds: Sequence[int], max_work: int) -> tuple[float, Graph]:
-        """From just the required arcs, but with the candidates and scores of any earlier start."""
+    def _climbed(self, start: Graph, rounds: Sequence[int], max_work: int) -> tuple[float, Graph]:
+        """With the candidates and scores of any earlier start. Required parents come first in each list."""
         families, climber, nodes = self._families, self._climber, self._climber.nodes
-        nodes["parents"] = nodes["required"] = [len(own) for own in self._required]
-        nodes["gain"], nodes["children"] = self._required_gains, 0
-        for child in np.flatnonzero(nodes["required"]):
-            parents = self._required[child]
-            climber.children[parents, nodes["children"][parents]] = child
-            nodes["children"][parents] += 1
+        nodes["required"], nodes["parents"] = list(map(len, self._required)), list(map(len, start))
+        climber.parents[:], nodes["children"], nodes["gain"] = padded(start), 0, 0.0
+        if any(start):
+            deadline = families.state["deadline"].item()
+            families.stop_at(np.inf)
+            nodes["gain"] = families.gains(range(len(start)), start)
+            families.stop_at(deadline)
+        for child in np.flatnonzero(nodes["parents"]):
+            climber.children[start[child], nodes["children"][start[child]]] = child
+            nodes["children"][start[child]] += 1
         for turn, moves in enumerate(rounds):
             if families.is_late or (turn and families.state["work"] > max_work):
                 break
