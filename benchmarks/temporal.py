@@ -77,7 +77,8 @@ def _several_variables(context):
         scale = math.exp(-orjson.loads(answer)["log_evidence_probability"] / sum(map(len, observations)))
         modes = [(engine, threads) for engine in ENGINES for threads in THREADS]
         found = [
-            in_child(_time_agrum, sliced.model.unrolled(slices), request, scale, *mode) for mode in modes
+            in_child(_time_agrum, sliced.model.unrolled(slices), request, scale, *mode, seconds=180)
+            for mode in modes
         ]
         theirs, expected = min(filter(None, found), default=(None, None))
         context.server.put("coupled", document)

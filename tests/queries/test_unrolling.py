@@ -156,3 +156,12 @@ def test_slices_are_refused_past_the_limit_or_without_time(service):
         "transition"
         in service.example("burglary").refusal("posterior", "invalid_request", slices=2)["detail"]
     )
+
+
+def test_a_horizon_too_long_to_decide_is_refused_at_its_first_policy(service):
+    sign = {"name": "Sign", "parents": ["A"], "table": STAYS}
+    guess = {"name": "Guess", "parents": ["Sign"], "decision": True}
+    right = {"name": "Right", "parents": ["A", "Guess"], "table": [1, 0, 0, 1]}
+    service.store(network(chain(), sign, guess, utilities=[right]))
+    assert service.refusal("decide", "too_complex", slices=2000)["variable"] == "Guess[1999]"
+    assert "'slices'" in service.refusal("posterior", "unknown_variable", targets=["A[2]"])["detail"]

@@ -6,7 +6,7 @@ small part of a long diagram.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,8 +82,13 @@ class InfluenceDiagram:
                     decision=decision,
                 )
 
-    def stages(self, seen_first: Sequence[int] = ()) -> tuple[list[Stage], list[int]]:
-        """And the utilities that no open decision affects. `seen_first` is known to every decision."""
+    def stages(
+        self, check: Callable[[Stage], object], seen_first: Sequence[int] = ()
+    ) -> tuple[list[Stage], list[int]]:
+        """And the utilities that no open decision affects. `seen_first` is known to every decision.
+
+        `check` may refuse each stage as it is found, since finding all of a long horizon's can take minutes.
+        """
         # Nothing is forgotten: a variable is known from the first decision that has it as a parent.
         turns = {decision: turn for turn, decision in enumerate(self._network.decisions)}
         known_from = turns.copy()
@@ -108,6 +113,7 @@ class InfluenceDiagram:
             needed, visited = self._bayes_ball(starts, turns[decision], turns, known_from)
             observations = tuple(sorted(visited - self.findings.observed.keys() - {decision}))
             stages.append(Stage(decision, observations, needed, (visited | {decision}) - needed, utilities))
+            check(stages[-1])
             scopes.append(observations)
             assign(len(scopes) - 1)
         return stages, by_decision[None]

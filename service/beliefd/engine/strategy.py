@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class Outlook(NamedTuple):
 def policy_size(solver: Solver, stage: Stage) -> int:
     """Refuses one that is too large to hold."""
     compiled, limits = solver.compiled, solver.limits
+    solver.deadline.check()
     size = math.prod([compiled.state_counts[each] for each in (*stage.observations, stage.decision)])
     if size > (most := min(limits.table_cells, limits.memory_bytes // BytesPer.POLICY_CELL)):
         name, *seen = (compiled.labels[each][0] for each in (stage.decision, *stage.observations))
@@ -67,7 +69,7 @@ class Strategy:
         payoffs: Sequence[Payoff] = (),
     ) -> None:
         self._solver, self._diagram = solver, diagram
-        self.stages, self._unaffected = diagram.stages(seen_first)
+        self.stages, self._unaffected = diagram.stages(partial(policy_size, solver), seen_first)
         self._payoffs, self._constant = list(payoffs or diagram.compiled.payoffs), 0.0
         self.policies: list[Policy] = []
         sizes = [policy_size(solver, stage) for stage in self.stages]

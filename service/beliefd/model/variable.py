@@ -238,6 +238,8 @@ class VariableIndex(NameIndex):
         if position is None:
             near = self.near(name)
             hint = f"Did you mean {listed(near)}?" if near else f"It has {listed(self.names)}."
+            if (stem := name.rpartition("[")[0]) and f"{stem}[0]" in self.exact:
+                hint += " Slices count from 0, and 'slices' says how many there are."
             if name in self._utilities:
                 hint = "That is a utility, which has no states and is nothing's parent."
             raise UnknownVariable(f"The model has no variable {quoted(name)}. {hint}", near_matches=near)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -93,7 +94,8 @@ class _ByStrategy(_Decide):
         solver, diagram = self.context.solver, InfluenceDiagram(self.context.compiled, conditions)
         if self.request.get("policies"):
             counts = solver.compiled.state_counts
-            rows = sum(policy_size(solver, stage) // counts[stage.decision] for stage in diagram.stages()[0])
+            size_of = partial(policy_size, solver)
+            rows = sum(size_of(stage) // counts[stage.decision] for stage in diagram.stages(size_of)[0])
             self.context.check_row_count(rows, "Leave out policies, or give more evidence.")
         strategy = Strategy(solver, diagram)
         outlook = strategy.outlook()

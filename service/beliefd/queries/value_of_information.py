@@ -1,6 +1,6 @@
 """How much more could be expected from seeing a variable before the first open decision."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from beliefd.budget import BytesPer
 from beliefd.engine.compile import Payoff
 from beliefd.engine.conditions import Conditions
 from beliefd.engine.stages import InfluenceDiagram
-from beliefd.engine.strategy import Strategy
+from beliefd.engine.strategy import Strategy, policy_size
 from beliefd.errors import InvalidRequest
 from beliefd.queries.actions import DECISION, Actions, read_actions
 from beliefd.queries.answers import Answer, Fields
@@ -70,7 +70,7 @@ def _by_strategy(
     for candidate in candidates:
         context.deadline.check()
         # The arcs alone show most that cannot matter.
-        if diagram.stages([candidate])[0] == without.stages:
+        if diagram.stages(partial(policy_size, context.solver), [candidate])[0] == without.stages:
             values.append(0.0)
         else:
             gain = best_after(candidate) - best_after()

@@ -32,10 +32,10 @@ class Choice(NamedTuple):
 def choose(sweeper: Sweeper, tasks: list[Task]) -> Choice:
     """For a forward sweep, and perhaps a backward one."""
     kinds, size, costs = sweeper.kinds, sweeper.sliced.size, sweeper.plans(tasks[0])[1]
-    every = np.arange(len(costs))
-    if size * size > MAX_MATRIX_CELLS or costs.max() == np.inf:
+    every, is_in_midst = np.arange(len(costs)), ~(kinds.is_opening | kinds.is_end)
+    if size * size > MAX_MATRIX_CELLS or not is_in_midst.any() or costs.max() == np.inf:
         return Choice(every[:0], every[:0])
-    uses = kinds.counts * sum(sweeper.is_told(task) for task in tasks) * ~(kinds.is_opening | kinds.is_end)
+    uses = kinds.counts * sum(sweeper.is_told(task) for task in tasks) * is_in_midst
     # Counts are of every table, so those cannot be put down to a matrix that lacks some.
     needs_own = tasks[-1].counts | ((size <= MAX_SMALL_MESSAGE) & (uses * WEIGHING_FLOPS > size * costs))
     owners = np.where(needs_own, every, kinds.bases)

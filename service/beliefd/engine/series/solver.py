@@ -35,7 +35,8 @@ class SeriesSolver:
 
     def __init__(self, sliced: SlicedModel, series: Series, budget: Budget, deadline: Deadline) -> None:
         self.sliced, self._series, self._budget = sliced, series, budget
-        self._sweeper = Sweeper(sliced, series, deadline)
+        with budget.reserve(BytesPer.LINKED_CELL * sliced.size):
+            self._sweeper = Sweeper(sliced, series, deadline)
 
     def filter(self, targets: Sequence[int], ahead: int = 0) -> Followed:
         """The last `ahead` slices of each series are predictions. Each series has just the one message."""
@@ -112,11 +113,13 @@ class SeriesSolver:
         nbytes += BytesPer.MATRIX_CELL * size * (len(choice.kinds) + size * len(set(choice.owners.tolist())))
         limits, seconds = self._budget.limits, flops / FLOPS_PER_SECOND
         if nbytes > limits.memory_bytes or seconds > limits.query_seconds:
+            way_out = "Send fewer at a time: filter carries on from its state."
+            if nbytes - BytesPer.PLAN_CELL * messages * size > limits.memory_bytes:
+                way_out = "Link the slices by fewer variables, or give each fewer parents."
             raise TooComplex(
                 f"With {size:,} joint states between slices, these {count:,} would take about "
                 f"{nbytes / MEBIBYTE:,.0f} MiB and {seconds:,.1f} s; the budget is "
-                f"{limits.memory_bytes / MEBIBYTE:,.0f} MiB and {limits.query_seconds:g} s. Send fewer at a "
-                "time: filter carries on from its state.",
+                f"{limits.memory_bytes / MEBIBYTE:,.0f} MiB and {limits.query_seconds:g} s. {way_out}",
                 estimate={"memory_bytes": nbytes, "seconds": seconds, "is_lower_bound": flops >= HOPELESS},
                 budget={"memory_bytes": limits.memory_bytes, "seconds": limits.query_seconds},
             )
