@@ -2659,6 +2659,15 @@ paths:
           - comma
         required: false
       - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
         name: format
         description: A table's format, in place of its opening.
         schema:
@@ -2675,6 +2684,15 @@ paths:
           one series.
         schema:
           type: string
+        required: false
+      - in: query
+        name: case
+        description: With a table as the body only. Whether series' names that differ only in letter case are one.
+        schema:
+          type: string
+          enum:
+          - fold
+          - keep
         required: false
       - in: query
         name: keep
@@ -2821,6 +2839,15 @@ paths:
           - comma
         required: false
       - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
         name: format
         description: A table's format, in place of its opening.
         schema:
@@ -2837,6 +2864,15 @@ paths:
           one series.
         schema:
           type: string
+        required: false
+      - in: query
+        name: case
+        description: With a table as the body only. Whether series' names that differ only in letter case are one.
+        schema:
+          type: string
+          enum:
+          - fold
+          - keep
         required: false
       - in: query
         name: keep
@@ -2966,6 +3002,15 @@ paths:
           - comma
         required: false
       - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
         name: format
         description: A table's format, in place of its opening.
         schema:
@@ -2982,6 +3027,15 @@ paths:
           one series.
         schema:
           type: string
+        required: false
+      - in: query
+        name: case
+        description: With a table as the body only. Whether series' names that differ only in letter case are one.
+        schema:
+          type: string
+          enum:
+          - fold
+          - keep
         required: false
       - in: query
         name: keep

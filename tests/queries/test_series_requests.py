@@ -188,6 +188,13 @@ def test_each_series_of_a_table_has_its_own_predictions(service):
     service.refusal(f"filter?sequence=id&ignore=day&state={expected['state']}", "invalid_request", table)
 
 
+def test_two_spellings_of_a_name_are_one_series_if_that_is_meant(service):
+    table = "id,Umbrella\n\u00e9,true\ne\u0301,true\n\u00c9,true\n"
+    for case, slices in (("fold", "012"), ("keep", "010")):
+        rows = rows_of(service.example("weather").send(f"smooth?sequence=id&case={case}", table))
+        assert [row["slice"] for row in rows] == list(slices)
+
+
 def parquet(**columns):
     pl.DataFrame(columns).write_parquet(file := io.BytesIO())
     return file.getvalue()
@@ -222,6 +229,8 @@ def test_an_empty_row_is_a_slice_with_no_readings(service, table):
         ("?sequence=id", "Umbrella\ntrue\n", "invalid_request", "no such column"),
         ("?sequence=id", "id,Umbrella\na,true\n,true\n", "invalid_request", "line 3"),
         ("?sequence=rain", "Rain,Umbrella\ntrue,true\n", "invalid_request", "model's variables"),
+        ("?sequence=id", "id,Umbrella\na,true\nA,true\n", "ambiguous_input", "letter case"),
+        ("?sequence=id", "id,Umbrella\na,true\na,true\nTotal,\n", "ambiguous_input", "totals"),
         ("?keep=day", "Umbrella\ntrue\n", "invalid_request", "keep"),
     ],
 )

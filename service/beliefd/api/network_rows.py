@@ -60,7 +60,9 @@ def fitted_to_series(model: TemporalNetwork, body: RowsBody, given: Given) -> Ch
     if given.get("keep_rows"):
         raise InvalidRequest("A temporal network keeps no rows. Leave out 'keep_rows'.")
     sequence, settings = given.get("sequence"), FitSettings(**_settings_in(given))
-    table = read_series_table(body.content, body.format, body.options, model, sequence)
+    table = read_series_table(
+        body.content, body.format, replace(body.options, case=given.get("case")), model, sequence
+    )
     fitted, report, warnings = fit_series(
         model, table, sequence, settings, given.get("case"), services().budget
     )

@@ -6,7 +6,8 @@ from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.queries import FINDING, TABLE_ONLY
 from beliefd.api.schemas.query_answers import StampedSchema
-from beliefd.api.schemas.uploads import TableFileSchema
+from beliefd.api.schemas.uploads import TableFileSchema, TotalsSchema
+from beliefd.data.declarations import CASES
 from beliefd.data.options import Choice, names_option, text_option
 from beliefd.data.sniffing import TABLE_FORMATS
 from beliefd.schemas import BulkList, Names, about, optional
@@ -39,11 +40,12 @@ class FilterRequestSchema(SmoothRequestSchema):
     state = fields.String(**optional(STATE))
 
 
-class SequenceQuerySchema(TableFileSchema):
+class SequenceQuerySchema(TotalsSchema, TableFileSchema):
     """With a table as the body, the request's other fields are query parameters."""
 
     format = Choice(TABLE_FORMATS, "A table's format, in place of its opening.")
     sequence = text_option(f"{TABLE_ONLY} {SEQUENCE}")
+    case = Choice(CASES, f"{TABLE_ONLY} Whether series' names that differ only in letter case are one.")
     keep = names_option(f"{TABLE_ONLY} Columns to pass through.")
     ignore = names_option(f"{TABLE_ONLY} Columns to pass over.")
 

@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 
 from beliefd.budget import Budget, BytesPer, Deadline
+from beliefd.data.column import Column
+from beliefd.data.dictionary import Dictionary
 from beliefd.data.model_rows import read_rows
 from beliefd.data.options import TableOptions
+from beliefd.data.sniffing import TABLE_FORMATS
+from beliefd.data.states import assign_states
 from beliefd.data.table import Table
+from beliefd.data.totals import without_totals
 from beliefd.engine.kernels.structures import NONE
 from beliefd.engine.series.slicing import Series
 from beliefd.errors import InvalidRequest, Problem
@@ -149,9 +154,18 @@ def read_series_table(
     table = read_rows(
         content, format_name, options, columns, model.variables, unread=columns[len(model.variables) :]
     )
-    if sequence is not None and sequence not in table.columns:
+    if sequence is None:
+        return table
+    if sequence not in table.columns:
         raise InvalidRequest(f"'sequence' names {quoted(sequence)}, but the rows have no such column.")
-    return table
+    if format_name in TABLE_FORMATS:
+        table = without_totals(table, sequence, options.totals)
+    # A slip in typing a series' name would cut it in two, so names are matched as states are.
+    names = assign_states(table, sequence, case=options.case)
+    if len(names.states) == len(table.distinct(sequence)[0]):
+        return table
+    column = Column(Dictionary.of_texts(["", *names.states]), names.codes.astype(np.int32) + 1)
+    return replace(table, columns={**table.columns, sequence: column})
 
 
 def from_table(
