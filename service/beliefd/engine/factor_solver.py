@@ -84,17 +84,15 @@ class FactorSolver(Solver):
     def _heavy_marginals(self, case: Encoded, targets: np.ndarray, answer: Floats) -> None:
         self.deadline.check()
         states = case.graph.variables["states"]
-        starts = dict(
-            zip(targets.tolist(), (1 + np.cumsum(states[targets]) - states[targets]).tolist(), strict=True)
-        )
+        ends = np.empty(len(states), np.int64)
+        ends[targets] = 1 + states[targets].cumsum()
         for part in plan_in_parts(self, case, targets):
             found = part.mean(partial(_marginals, part.targets))
             answer[0] = part.log_evidence
             if found is None:
                 return
-            columns = [
-                starts[target] + state for target in part.targets.tolist() for state in range(states[target])
-            ]
+            sizes = states[part.targets]
+            columns = np.repeat(ends[part.targets] - sizes.cumsum(), sizes) + np.arange(len(found))
             answer[columns] = found
 
     def log_joint(self, conditions: Conditions, variables: Sequence[int]) -> Floats:
