@@ -192,13 +192,18 @@ SAMPLE_AS_JSON = ("POST", "/v1/models/coin/sample", {"count": 8000 if LONG else 
 
 
 @pytest.mark.parametrize(
-    ("asked", "readers"), [(SAMPLE, 8), (EXPORT, 6 if LONG else 8), (SAMPLE_AS_JSON, 16 if LONG else 12)]
+    ("asked", "readers"), [(SAMPLE, 8), (EXPORT, 6 if LONG else 8), (SAMPLE_AS_JSON, 16)]
 )
 def test_slow_readers_stay_within_the_budget_or_are_refused(tight, asked, readers):
     tight.restart()
     with tight.growing_less_than(BUDGET + SPARE_BYTES, f"{readers} of {asked[1]}"), ExitStack() as held:
-        clients = [held.enter_context(tight.sent(*asked)) for _ in range(readers)]
-        answers = [held.enter_context(head_of(client)) for client in clients]
+        clients = (held.enter_context(tight.sent(*asked)) for _ in range(readers))
+        answers = []
+        # In a burst, some are refused for want of a slot. One by one, only those already reading can be why.
+        for client in list(clients) if LONG else clients:
+            answers.append(held.enter_context(head_of(client)))
+            if answers[-1].status != 200 and not LONG:
+                break
         print("\n", statuses := [answer.status for answer in answers])
         assert 200 in statuses and set(statuses) <= {200, 503}
         assert heads_of(ask_coin(tight, "coin")) == pytest.approx(0.25)

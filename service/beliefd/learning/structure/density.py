@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 from beliefd.budget import BytesPer
+from beliefd.caller import check_caller
 from beliefd.engine.conditions import Conditions
 from beliefd.engine.encoding import encode
 from beliefd.engine.graph import GraphBuilder
@@ -68,6 +69,7 @@ def thinned(
             graph = larger
         elif len(batch) > 1:
             waiting += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+        check_caller()
         if waiting and clock() > deadline:
             return graph, True
     return graph, False

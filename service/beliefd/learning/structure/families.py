@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beliefd.caller import check_caller, current_caller
 from beliefd.jit import clock
 from beliefd.learning.structure.kernels.climbing import MAX_PARENTS
 from beliefd.learning.structure.kernels.scoring import (
@@ -68,10 +69,13 @@ class Families:
             state,
         )
         self.state = state[0]
+        if (caller := current_caller.get()) is not None:
+            caller.watch(state["deadline"])
 
     def stop_at(self, deadline: float) -> None:
         """Past it, `is_late` is set, and nothing more is scored."""
         self.state["deadline"], self.state["is_late"] = deadline, clock() > deadline
+        check_caller()
 
     @property
     def is_late(self) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beliefd.caller import check_caller
 from beliefd.jit import clock
 from beliefd.learning.structure.constraints import Graph
 from beliefd.model.probabilities import Floats
@@ -74,6 +75,7 @@ class Imputer:
             for variable, rows in self._gaps.items():
                 step = max(CHANCES_AT_ONCE // self._sizes[variable], 1)
                 for start in range(0, len(rows), step):
+                    check_caller()
                     if clock() > deadline:
                         return
                     self._draw(variable, rows[start : start + step], strides[variable], entries, logs)
