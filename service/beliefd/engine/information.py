@@ -87,8 +87,8 @@ def _by_cases(
             raise next(iter(refusals.values()))
         if log_evidences.max() == -math.inf:
             return None
-        beliefs = _normalised(log_evidences)
-        by_state = _bits_by_state(given_targets.T * beliefs, beliefs)
+        beliefs = normalised(log_evidences)
+        by_state = bits_by_state(given_targets.T * beliefs, beliefs)
     bits = np.add.reduceat(by_state, np.cumsum(counts) - counts)
     return beliefs, np.where(bits > NOISE, bits, 0.0).tolist()
 
@@ -96,17 +96,17 @@ def _by_cases(
 def _by_joint(solver: Solver, conditions: Conditions, targets: list[int], candidate: int) -> float:
     with solver.budget.reserve(assignments_of(solver, [candidate, *targets]) * BytesPer.STATE_PAIR):
         joint = _joint(solver, conditions, candidate, targets)
-        bits = float(_bits_by_state(joint, joint.sum(axis=0)).sum())
+        bits = float(bits_by_state(joint, joint.sum(axis=0)).sum())
     return bits if bits > NOISE else 0.0
 
 
 def _joint(solver: Solver, conditions: Conditions, variable: int, others: list[int]) -> Floats:
     """A row for each of the variable's states."""
     logs = solver.log_joint(conditions, [variable, *others])
-    return _normalised(logs).reshape(solver.compiled.state_counts[variable], -1)
+    return normalised(logs).reshape(solver.compiled.state_counts[variable], -1)
 
 
-def _bits_by_state(joint: Floats, beliefs: Floats) -> Floats:
+def bits_by_state(joint: Floats, beliefs: Floats) -> Floats:
     """`joint` has a row for each state of a candidate, and a column for each of the `beliefs`."""
     matters = joint > 1e-300
     ratios = np.divide(joint, beliefs, out=np.ones_like(joint), where=matters)
@@ -114,7 +114,7 @@ def _bits_by_state(joint: Floats, beliefs: Floats) -> Floats:
     return (joint * np.log2(ratios, out=ratios)).sum(axis=1)
 
 
-def _normalised(logs: Floats) -> Floats:
+def normalised(logs: Floats) -> Floats:
     weights = np.exp(logs - logs.max())
     return weights / weights.sum()
 

@@ -1,7 +1,7 @@
 """Reads a request's `evidence`, `likelihood`, `given` and `do`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
@@ -126,12 +126,15 @@ def read_variables(context: QueryContext, names: list[str]) -> list[int]:
     return [position(names[0])] if len(names) == 1 else list(dict.fromkeys(map(position, names)))
 
 
-def read_costs(context: QueryContext, request: Fields) -> dict[int, float]:
-    """Of observing variables: the request's, over the model's own."""
+def read_costs(context: QueryContext, request: Fields, others: Collection[int] = ()) -> dict[int, float]:
+    """Of observing variables, or these `others` in the index: the request's, over the model's own."""
     index, given = context.compiled.index, request.get("costs") or {}
     index.refuse_repeats(given, "costs")
     own = {position: each.cost for position, each in enumerate(index.variables) if each.cost is not None}
-    return own | {index.position(name): _cost(name, cost) for name, cost in given.items()}
+    for name, cost in given.items():
+        column = index.column(name)
+        own[column if column in others else index.position(name)] = _cost(name, cost)
+    return own
 
 
 def _cost(name: str, cost: object) -> float:
