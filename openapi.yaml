@@ -14,6 +14,8 @@ security:
 tags:
 - name: aliases
   description: Names that point at a version, and can be moved.
+- name: columns
+  description: How a table is read.
 - name: diff
   description: What changed between versions.
 - name: fitting
@@ -178,6 +180,108 @@ paths:
       responses:
         '204':
           description: No Content
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/columns:
+    post:
+      summary: Describe a table's columns, as an upload would read them
+      description: The body is a table, ARFF or JSON. Nothing is stored.
+      tags:
+      - columns
+      operationId: describe_columns
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ColumnsRequest'
+            example:
+              rows:
+              - outlook: sun
+                wind: 3.5
+              - outlook: rain
+                wind: 12
+          text/csv:
+            schema:
+              type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: By default, what the body opens like.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        required: false
+      - in: query
+        name: ignore
+        description: Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: target
+        description: The name of any one column, which helps to find the header.
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ColumnsAnswer'
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/diff:
@@ -3850,6 +3954,85 @@ components:
       - history
       - name
       - version
+      additionalProperties: false
+    ColumnsRequest:
+      type: object
+      properties:
+        rows:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type:
+              - string
+              - number
+              - boolean
+              - 'null'
+      required:
+      - rows
+      additionalProperties: false
+    ColumnSummary:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          type: string
+          enum:
+          - categorical
+          - numeric
+          - text
+          description: The type that the file declares, or else that its values suggest.
+        distinct:
+          type: integer
+          description: How many different texts its cells hold.
+        missing:
+          type: integer
+          description: How many cells have no value.
+        examples:
+          type: array
+          description: Its first values, cut if long.
+          items:
+            type: string
+        range:
+          type: array
+          description: Its least and greatest number, unless the decimal mark is in doubt.
+          items:
+            type: number
+      required:
+      - distinct
+      - examples
+      - missing
+      - name
+      - type
+      additionalProperties: false
+    ColumnsAnswer:
+      type: object
+      properties:
+        format:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        rows:
+          type: integer
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnSummary'
+        warnings:
+          type: array
+          items:
+            type: string
+      required:
+      - columns
+      - format
+      - rows
+      - warnings
       additionalProperties: false
     ModelStamp:
       type: object

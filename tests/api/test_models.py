@@ -170,3 +170,20 @@ def test_a_query_compiles_its_model_once_and_a_delete_reaches_the_cache(api):
     assert "engine;dur=" in second.headers["Server-Timing"]
     api.delete("/v1/models/coin@2")
     assert refusal(ask_coin(api, "coin@2")) == (404, "not_found")
+
+
+def test_a_search_keeps_the_names_with_all_its_words_on_every_page(each_client):
+    for name in ("North_churn", "northern-churn", "south-churn", "north"):
+        each_client.put(f"/v1/models/{name}", json=coin(0.5))
+
+    def found(search):
+        page, names = each_client.get("/v1/models", query_string={"search": search, "limit": 1}).json, set()
+        while True:
+            names |= {each["name"] for each in page["models"]}
+            if not page["next"]:
+                return names
+            page = each_client.get(page["next"]).json
+
+    assert found("CHURN north") == {"North_churn", "northern-churn"}
+    assert (found("h_c"), found("%"), found("肺")) == ({"North_churn"}, set(), set())
+    assert each_client.get("/v1/models?search=%00").status_code == 422

@@ -2,6 +2,7 @@
 
 from beliefd.api.routes import (
     aliases,
+    columns,
     diff,
     explorer,
     fitting,
@@ -17,6 +18,7 @@ from beliefd.api.routes import (
 
 BLUEPRINTS = [
     aliases.blueprint,
+    columns.blueprint,
     diff.blueprint,
     explorer.blueprint,
     fitting.blueprint,
