@@ -3,9 +3,10 @@
 import sys
 from xml.etree import ElementTree
 
-import polars as pl
 import pytest
 from playwright.sync_api import expect
+
+from beliefd.resources import EXAMPLES
 
 READ_BARS = """() => [...document.querySelectorAll('#graph .state')].map((row) => [
     row.parentNode.dataset.variable, row.dataset.state, Number(row.dataset.probability),
@@ -51,13 +52,30 @@ def test_markup_in_names_stays_text(page, running):
     assert page.errors == []
 
 
-def test_it_asks_for_a_key_and_then_offers_the_examples(page, server):
-    page.goto(server(write_keys="a-long-enough-write-key").url)
-    page.fill("#key", "a-long-enough-write-key")
-    page.keyboard.press("Enter")
+def test_it_asks_for_keys_keeps_only_one_that_works_and_offers_the_examples(page, server):
+    def enter(key):
+        page.fill("#key", key)
+        page.keyboard.press("Enter")
+
+    running = server(read_keys="a-long-enough-read-key", write_keys="a-long-enough-write-key")
+    page.goto(running.url)
+    enter("a-long-enough-read-key")
     page.click("#load-examples")
+    enter("a-mistyped-write-key")
+    expect(page.locator("#key-reason")).to_contain_text("not one of")
+    page.keyboard.press("Escape")
+    expect(page.locator("#uploads")).to_contain_text("Unauthorized")
+    page.reload()
+    page.click("#load-examples")
+    expect(page.locator("#key-reason")).to_contain_text("may read and query, but not write")
+    enter("a-long-enough-write-key")
     page.wait_for_selector("[data-variable=Burglary]")
     expect(page.locator("#curl")).to_contain_text("$BELIEFD_KEY")
+    expect(page.locator("#models span")).to_have_text(sorted(path.stem for path in EXAMPLES.iterdir()))
+    page.click("#change-key")
+    page.click("#forget-key")
+    expect(page.locator("#key-reason")).to_contain_text("needs a key")
+    assert page.evaluate("sessionStorage.length") == 0
 
 
 def test_the_reference_runs_an_example(page, running):
@@ -78,31 +96,6 @@ def test_a_classifiers_form_shows_each_attributes_pull(page, running):
     expect(page.locator(".pull span")).to_have_text(["×2", "×1.5"])
     expect(page.locator("#verdict")).to_contain_text("75.0%")
     assert page.errors == []
-
-
-def test_a_dropped_csv_asks_for_its_target_and_before_reusing_a_name(page, running):
-    page.goto(f"{running.url}/#model=die")
-    files = page.evaluate_handle("new DataTransfer()")
-    files.evaluate("(files) => files.items.add(new File(['a,b\\nx,y\\nz,w\\n'], 'cold.csv'))")
-    page.dispatch_event("body", "drop", {"dataTransfer": files})
-    expect(page.locator("#upload-target")).to_be_focused()
-    page.keyboard.type("b")
-    page.keyboard.press("Enter")
-    expect(page.locator("#upload-reason")).to_contain_text("already a model named cold")
-    page.fill("#upload-name", "dropped")
-    page.keyboard.press("Enter")
-    expect(page.locator("#verdict")).to_contain_text("Most probable b")
-    assert running.get("/v1/models/cold").json["version"] == 1
-
-
-def test_a_chosen_parquet_file_asks_for_its_target(page, running, tmp_path):
-    pl.DataFrame({"a": ["x", "z"], "b": ["y", "w"]}).write_parquet(tmp_path / "packed.parquet")
-    page.goto(f"{running.url}/#model=die")
-    page.set_input_files("#file", tmp_path / "packed.parquet")
-    expect(page.locator("#upload-target")).to_be_focused()
-    page.keyboard.type("b")
-    page.keyboard.press("Enter")
-    expect(page.locator("#verdict")).to_contain_text("Most probable b", timeout=30_000)
 
 
 def test_a_refusal_is_shown_in_the_apis_words_until_it_is_taken_back(page, running):

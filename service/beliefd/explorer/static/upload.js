@@ -1,39 +1,175 @@
-// Stores a dropped or chosen file, or the examples.
+// Stores dropped or chosen files, or the examples. Each file has its own line of results, and its own dialog.
 
-import { get, modelPath, send } from "./api.js";
-import { answerTo, byId, element, fill, refresh, showProblem } from "./dom.js";
-import { go } from "./view.js";
+import { Problem, get, modelPath, send } from "./api.js";
+import { button, byId, element, problemNote, refresh } from "./dom.js";
+import { UploadDialog } from "./upload-dialog.js";
+import { currentView, go, linkTo, nameIn } from "./view.js";
 
 const ONLY_IF_NEW = { "If-None-Match": "*" };
 const FIRST_EXAMPLE = "burglary";
-const WHICH_TARGET = "Which column should the classifier predict?";
-const TABLE_FILE = /\.([ct]sv|xls[xmb]?|ods|parquet|jsonl|ndjson)(\.gz)?$/i;
-// What other options or another name could cure.
-const CURABLE = ["invalid_request", "invalid_model", "ambiguous_input"];
+const TABLE_FILE = /\.([ct]sv|xls[xmb]?|ods|parquet|jsonl|ndjson|arff)(\.gz)?$/i;
+
+/** One line under the header, which stays until it is dismissed. */
+class Result {
+  constructor(title) {
+    this.title = title;
+    this.line = element("li");
+    byId("uploads").append(this.line);
+    this.show("waiting", ["Waiting"], []);
+  }
+
+  show(state, parts, actions = [this.dismissal]) {
+    this.line.className = state;
+    this.line.replaceChildren(element("div", {}, element("strong", {}, this.title), ...parts), ...actions);
+  }
+
+  get dismissal() {
+    return button("Dismiss", () => this.line.remove());
+  }
+
+  /** Gives the function that moves the bar. */
+  showProgress(cancel) {
+    const [text, bar] = [element("span"), element("progress", { "aria-label": this.title })];
+    this.show("busy", [text, bar], cancel ? [button("Cancel", cancel)] : []);
+    return (words, share) => {
+      text.textContent = words;
+      if (share === undefined) bar.removeAttribute("value");
+      else bar.value = share;
+    };
+  }
+}
+
+class Upload {
+  constructor(file) {
+    this.file = file;
+    this.result = new Result(file.name);
+    Object.assign(this, nameFor(file));
+  }
+
+  /** `isAwaited` says that the user has only just dropped it, and so expects its dialog before any other. */
+  async run(isAwaited) {
+    const isTable = TABLE_FILE.test(this.file.name);
+    if (isTable || !this.isNameSure) return this.ask({ isTable, isAwaited });
+    try {
+      await this.store({ name: this.name, parameters: "" }, new AbortController());
+    } catch (problem) {
+      if (problem.code === "precondition_failed") return this.ask({ problem });
+      // A table may go by any name, such as days.txt.
+      if (problem.code === "invalid_request" && (await this.columns("").catch(() => null))) return this.ask({ isTable: true });
+      this.showUnstored(problem);
+    }
+  }
+
+  async ask({ isTable = false, ...options }) {
+    this.dialog ??= new UploadDialog(this, isTable);
+    this.result.show("waiting", ["Waiting for your answer"], []);
+    const { isStored, problem } = await this.dialog.show(options);
+    if (!isStored) this.showUnstored(problem);
+  }
+
+  showUnstored(problem) {
+    const isRefusal = problem instanceof Problem && problem.code !== "precondition_failed";
+    const options = button("Options…", () => this.ask({ problem: isRefusal ? problem : null, isAwaited: true }));
+    // The service may have had all of the file by then.
+    const words = problem?.name === "AbortError" ? "Cancelled. If it was stored first, it is in the list." : "Not stored";
+    const parts = isRefusal ? [problemNote(problem, () => this.run(true))] : [words];
+    this.result.show(isRefusal ? "refused" : "cancelled", parts, [options, this.result.dismissal]);
+  }
+
+  columns(parameters, signal) {
+    return this.sendFile("POST", `v1/columns?${parameters}`, { signal });
+  }
+
+  /** Other programs follow a name's latest version, so a name in use is added to only if the user `mayAdd`. */
+  async store({ name, parameters, mayAdd }, control) {
+    const move = this.result.showProgress(() => control.abort());
+    const onProgress = (share) => (share < 1 ? move("Sending", share) : move("Reading"));
+    const viewed = nameIn(currentView().model);
+    onProgress(0);
+    try {
+      const options = { headers: mayAdd ? {} : ONLY_IF_NEW, signal: control.signal, onProgress };
+      const saved = await this.sendFile("PUT", `${modelPath(name)}?${parameters}`, options);
+      const model = `${saved.name}@${saved.version}`;
+      const link = element("a", { href: linkTo({ model }) }, model);
+      const warnings = saved.warnings.map((warning) => element("p", {}, warning));
+      this.result.show(warnings.length ? "warned" : "stored", [element("span", {}, "Stored as ", link), ...warnings]);
+      // Whoever has turned to another model meanwhile stays with it.
+      if (!viewed || viewed === nameIn(currentView().model)) go(viewed === name ? { ...currentView(), model } : { model });
+    } catch (problem) {
+      this.result.show("waiting", ["Not stored yet"], []);
+      throw problem;
+    } finally {
+      refresh();
+    }
+  }
+
+  async sendFile(method, path, options) {
+    const { file } = this;
+    await checkUnchanged(file);
+    try {
+      return JSON.parse(await send(method, path, { body: file, ...options }));
+    } catch (problem) {
+      if (problem instanceof Problem && !problem.status) await checkUnchanged(file);
+      throw problem;
+    }
+  }
+}
+
+/** A browser will not send a file that has changed since it was dropped, and reports that as a network error. */
+async function checkUnchanged(file) {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch {
+    const detail = `${file.name} has changed or moved since it was dropped, or is a folder. Drop it again.`;
+    throw new Problem({ title: "Cannot read the file", detail, code: "unreadable_file", status: 400 });
+  }
+}
+
+/** A model's name has only ASCII in it. If that loses more of the file's name than accents, the user is asked. */
+function nameFor(file) {
+  const stem = file.name.replace(/\.gz$/i, "").replace(/\.[^.]*$/, "");
+  const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "");
+  const name = plain.replace(/[^\w.-]+/g, "-").replace(/^[.-]+|[.-]+$/g, "");
+  const hasLoss = /[\p{L}\p{N}]/u.test(plain.replace(/\w/g, "")) || name.length > 128;
+  return { name: name.slice(0, 128), isNameSure: name !== "" && !hasLoss };
+}
+
+async function storeFiles(files) {
+  // A corrected file takes the place of the one that its dialog is open for, and the answers stay.
+  const others = files.filter((file) => !UploadDialog.topmost?.takeCorrected(file));
+  for (const line of byId("uploads").querySelectorAll(".stored, .cancelled")) line.remove();
+  const uploads = others.map((file) => new Upload(file));
+  for (const upload of uploads) await upload.run(upload === uploads[0]);
+}
+
+async function storeExamples(result = new Result("The examples")) {
+  const move = result.showProgress();
+  byId("load-examples").disabled = true;
+  try {
+    const { examples } = await get("explorer/examples");
+    for (const [done, name] of examples.entries()) {
+      move(`Storing ${name}`, done / examples.length);
+      const body = await send("GET", `explorer/examples/${name}`);
+      await send("PUT", modelPath(name), { body, headers: ONLY_IF_NEW }).catch((problem) => {
+        if (problem.code !== "precondition_failed") throw problem;
+      });
+    }
+    result.line.remove();
+    if (!currentView().model) go({ model: FIRST_EXAMPLE });
+  } catch (problem) {
+    result.show("refused", [problemNote(problem, () => storeExamples(result))]);
+  }
+  byId("load-examples").disabled = false;
+  refresh();
+}
 
 export function acceptUploads() {
-  const run = async (work) => {
-    showNotice("");
-    try {
-      const name = await work();
-      if (name) go({ model: name });
-      refresh();
-    } catch (problem) {
-      showProblem(problem, byId("unopened"));
-    } finally {
-      byId("progress").hidden = true;
-    }
-  };
-  const storeAll = async (files) => {
-    for (const file of files) await run(() => storeFile(file));
-  };
   const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
 
-  byId("load-examples").onclick = () => run(storeExamples);
-  byId("dismiss-notice").onclick = () => showNotice("");
+  byId("load-examples").onclick = () => storeExamples();
   byId("choose-file").onclick = () => byId("file").click();
   byId("file").onchange = ({ target }) => {
-    storeAll([...target.files]);
+    storeFiles([...target.files]);
     target.value = "";
   };
   addEventListener("dragover", (event) => {
@@ -41,87 +177,11 @@ export function acceptUploads() {
     event.preventDefault();
     byId("drop").hidden = false;
   });
-  byId("drop").ondragleave = () => (byId("drop").hidden = true);
+  addEventListener("dragleave", ({ relatedTarget }) => (byId("drop").hidden ||= !relatedTarget));
   addEventListener("drop", (event) => {
     if (!holdsFiles(event)) return;
     event.preventDefault();
     byId("drop").hidden = true;
-    storeAll([...event.dataTransfer.files]);
+    storeFiles([...event.dataTransfer.files]);
   });
-}
-
-/** Other programs follow a name's latest version, so a name in use is never added to without asking. */
-async function storeFile(file) {
-  const stem = file.name.replace(/\.gz$/i, "").replace(/\.[^.]*$/, "");
-  const fields = ["upload-name", "upload-target", "upload-options"].map(byId);
-  const [name, target, options] = fields;
-  for (const field of fields) field.value = "";
-  name.value = stem.replace(/[^\w.-]+/g, "-").slice(0, 128) || "model";
-  byId("upload-title").textContent = `Store ${file.name}`;
-  await suggestColumns(file);
-
-  let question = TABLE_FILE.test(file.name) ? WHICH_TARGET : "";
-  let agreedName = null;
-  for (;;) {
-    byId("upload-reason").textContent = question;
-    target.autofocus = question === WHICH_TARGET;
-    if (question && (await answerTo(byId("upload-dialog"))) !== "ok") return null;
-    const parameters = new URLSearchParams(options.value.trim());
-    if (target.value) parameters.set("target", target.value);
-    try {
-      const headers = name.value === agreedName ? {} : ONLY_IF_NEW;
-      const saved = await put(`${modelPath(name.value)}?${parameters}`, file, headers);
-      if (saved.warnings.length) showNotice([`Stored ${saved.name}@${saved.version}.`, ...saved.warnings].join(" "));
-      return saved.name;
-    } catch (problem) {
-      byId("progress").hidden = true;
-      if (problem.code === "precondition_failed") {
-        agreedName = name.value;
-        question = `There is already a model named ${name.value}. Store this as its next version, or change the name.`;
-      } else if (CURABLE.includes(problem.code)) {
-        question = problem.message;
-      } else {
-        throw problem;
-      }
-    }
-  }
-}
-
-async function put(path, file, headers) {
-  const onProgress = (share) =>
-    share < 1 ? showProgress(`Sending ${file.name}`, share) : showProgress(`Reading ${file.name}`);
-  onProgress(0);
-  return JSON.parse(await send("PUT", path, { body: file, headers, onProgress }));
-}
-
-/** Only suggestions, from the first line. The service is what reads the file. */
-async function suggestColumns(file) {
-  const opening = /\.[ct]sv$/i.test(file.name) ? await file.slice(0, 20_000).text() : "";
-  const cells = opening.split(/[\r\n]/, 1)[0].split(/[,;\t]/);
-  const names = cells.map((cell) => cell.trim().replace(/^"|"$/g, "")).filter(Boolean);
-  fill(byId("upload-columns"), names.map((value) => element("option", { value })));
-}
-
-async function storeExamples() {
-  const { examples } = await get("explorer/examples");
-  for (const [done, name] of examples.entries()) {
-    showProgress(`Storing ${name}`, done / examples.length);
-    const body = await send("GET", `explorer/examples/${name}`);
-    await send("PUT", modelPath(name), { body, headers: ONLY_IF_NEW }).catch((problem) => {
-      if (problem.code !== "precondition_failed") throw problem;
-    });
-  }
-  return FIRST_EXAMPLE;
-}
-
-function showProgress(text, share) {
-  byId("progress").hidden = false;
-  byId("progress-text").textContent = text;
-  if (share === undefined) byId("progress-bar").removeAttribute("value");
-  else byId("progress-bar").value = share;
-}
-
-function showNotice(text) {
-  byId("notice").hidden = !text;
-  byId("notice-text").textContent = text;
 }
