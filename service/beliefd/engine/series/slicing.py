@@ -173,11 +173,13 @@ def _written_out(network: Network, limits: Limits) -> Network:
 
 def number_rows(columns: Iterable[np.ndarray], count: int) -> tuple[NDArray[np.int32], np.ndarray]:
     """Gives equal rows one number, from 0 up, and finds a row for each number. No cell is below NONE."""
-    keys, span = np.zeros(count, np.int64), 1
+    keys: np.ndarray = np.zeros(count, np.int32)
+    span = 1
     for column in columns:
         if span * (size := int(column.max(initial=0)) + 2) >= 2**62:
             found, keys = np.unique(keys, return_inverse=True)
             span = len(found)
+        keys = keys.astype(np.int64 if span * size >= 2**31 else keys.dtype, copy=False)
         keys *= size
         keys += column
         keys += 1
@@ -185,6 +187,6 @@ def number_rows(columns: Iterable[np.ndarray], count: int) -> tuple[NDArray[np.i
     if span > 4 * count:
         _, rows, numbers = np.unique(keys, return_index=True, return_inverse=True)
         return numbers.astype(np.int32), rows
-    rows = np.full(span, NONE)
-    rows[keys] = np.arange(count)
-    return (np.cumsum(rows != NONE, dtype=np.int32) - 1)[keys], rows[rows != NONE]
+    rows = np.full(span, NONE, np.int32)
+    rows[keys] = np.arange(count, dtype=np.int32)
+    return (np.cumsum(rows != NONE, dtype=np.int32) - 1).take(keys), rows[rows != NONE]

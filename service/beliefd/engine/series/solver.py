@@ -68,10 +68,11 @@ class SeriesSolver:
             writes = np.arange(1, len(series) + 1, dtype=np.int32)
             there, found = self._forwards(forward, choice, writes, len(series) + 1)
             logs, graph = there.log_evidences, sweeper.graph
+            is_lost = logs[series.ends] == -np.inf
             back = sweeper.sweep(task, there.kinds, there.reads, writes, there.befores)._replace(
-                log_evidences=np.where(
-                    np.repeat(logs[series.ends], series.lengths) == -np.inf, -np.inf, logs
-                ),
+                log_evidences=np.where(is_lost.repeat(series.lengths), -np.inf, logs)
+                if is_lost.any()
+                else logs,
                 copies=copies,
                 gradient=np.zeros(task.counts * (len(graph.values) + len(graph.added_values))),
             )

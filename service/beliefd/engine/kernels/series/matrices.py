@@ -10,6 +10,8 @@ from beliefd.jit import NO, YES, inlined, int64, kernel
 
 # Whatever is below TINY is left out of a plain sum, which changes no digit of one that comes to this much.
 SAFE_SUM = 1e20 * TINY
+# Starting a vectorised loop takes longer than a sum of this many products does.
+LONGEST_UNVECTORISED = 8
 
 
 class Matrices(NamedTuple):
@@ -22,17 +24,19 @@ class Matrices(NamedTuple):
 
 
 @inlined
-def multiply(message: Array, plain: Array, logs_by_result: Array, result: Array) -> float:
+def multiply(message: Array, plain: Array, by_result: Array, logs_by_result: Array, result: Array) -> float:
     """Returns the log of what the result was divided by."""
-    fill(result, 0.0)
-    for source in range(len(message)):
-        if message[source] > 0:
-            weight, row = message[source], plain[source]
-            for place in range(len(result)):
-                result[place] += weight * row[place]
-    total, has_small = 0.0, False
-    for cell in result:
-        total, has_small = total + cell, has_small | (cell < SAFE_SUM)
+    size, total, has_small = np.uint64(len(result)), 0.0, False
+    if size <= LONGEST_UNVECTORISED:
+        for place in range(size):
+            cell = 0.0
+            for source in range(size):
+                cell += (message[source] if message[source] > 0 else 0.0) * by_result[place, source]
+            result[place], total, has_small = cell, total + cell, has_small | (cell < SAFE_SUM)
+    else:
+        _add_rows(message, plain, result)
+        for cell in result:
+            total, has_small = total + cell, has_small | (cell < SAFE_SUM)
     if has_small and _mend(message, logs_by_result, result):
         return from_logs(result, NO)
     if total > 0:
@@ -40,6 +44,16 @@ def multiply(message: Array, plain: Array, logs_by_result: Array, result: Array)
         for place in range(len(result)):
             result[place] *= factor
     return np.log(total)
+
+
+@kernel
+def _add_rows(message: Array, plain: Array, result: Array) -> None:
+    fill(result, 0.0)
+    for source in range(len(message)):
+        if message[source] > 0:
+            weight, row = message[source], plain[source]
+            for place in range(len(result)):
+                result[place] += weight * row[place]
 
 
 @kernel
@@ -116,38 +130,48 @@ def write_marginals(
     before: Array, after: Array, joint: Array, targets: Array, findings: Array, answers: Array
 ) -> None:
     """From two messages about the same variables. Each target is one of those, or else is observed."""
-    has_logs = False
-    for place in range(len(joint)):
+    total, has_logs = 0.0, False
+    for place in range(np.uint64(len(joint))):
         joint[place] = before[place] * after[place]
-        has_logs |= (before[place] < 0) | (after[place] < 0)
+        total, has_logs = total + joint[place], has_logs | (before[place] < 0) | (after[place] < 0)
     if has_logs:
-        _join_logs(before, after, joint)
+        total = _join_logs(before, after, joint)
     for target in targets:
-        if target.stride:
-            place = 0
-            while place < len(joint):
-                for state in range(target.start, target.start + target.states):
-                    for _ in range(target.stride):
-                        answers[np.uint64(state)] += joint[np.uint64(place)]
-                        place += 1
-            # Its own sum, so that a certain state comes to exactly 1.
-            total = 0.0
-            for state in range(target.start, target.start + target.states):
-                total += answers[np.uint64(state)]
-            for state in range(target.start, target.start + target.states):
-                answers[np.uint64(state)] /= total
+        if target.stride and target.states == len(joint):
+            for place in range(np.uint64(len(joint))):
+                answers[np.uint64(target.start) + place] = joint[place] / total
+        elif target.stride:
+            _sum_onto(joint, target.stride, answers[target.start : target.start + target.states])
         elif target.column != NONE and findings[target.column] != NONE:
             answers[target.start + findings[target.column]] = 1.0
 
 
 @kernel
-def _join_logs(before: Array, after: Array, joint: Array) -> None:
-    peak = -np.inf
+def _sum_onto(joint: Array, stride: int, shares: Array) -> None:
+    place, total = np.uint64(0), 0.0
+    while place < len(joint):
+        for state in range(len(shares)):
+            for _ in range(stride):
+                shares[state] += joint[place]
+                place += np.uint64(1)
+    # Their own sum, so that a certain state comes to exactly 1.
+    for share in shares:
+        total += share
+    for state in range(len(shares)):
+        shares[state] /= total
+
+
+@kernel
+def _join_logs(before: Array, after: Array, joint: Array) -> float:
+    """Returns the sum of what it leaves."""
+    peak, total = -np.inf, 0.0
     for place in range(len(joint)):
         joint[place] = log_of(before[place]) + log_of(after[place])
         peak = max(peak, joint[place])
     for place in range(len(joint)):
         joint[place] = np.exp(joint[place] - peak)
+        total += joint[place]
+    return total
 
 
 @kernel

@@ -17,7 +17,7 @@ from beliefd.engine.kernels.series.planned import Plans, Workspace, by_plan
 from beliefd.engine.kernels.structures import NONE, Graph
 from beliefd.jit import entry_point, inlined, int64, kernel, now
 
-SLICES_BETWEEN_CLOCK_READS = 16
+SLICES_BETWEEN_CLOCK_READS, PLANS_BETWEEN_CLOCK_READS = 256, 8
 NO_ROW = -2
 
 
@@ -66,7 +66,7 @@ def _sweep(
                 log_evidence, is_done = _forwards(kinds, matrices, sweep, space, number, matrix), True
         if not is_done:
             log_evidence = by_plan(graph, plans, kinds, sweep, space, scratch, number, deadline)
-            if np.isnan(log_evidence):
+            if np.isnan(log_evidence) or (turn % PLANS_BETWEEN_CLOCK_READS == 1 and now() > deadline):
                 return False
         if not sweep.backwards:
             sweep.log_evidences[number], unwritten = log_evidence, sweep.writes[number]
@@ -92,7 +92,9 @@ def _forwards(
     if sweep.maximises:
         log_evidence = maximise(before, matrices.logs[matrix, 0], message)
     else:
-        log_evidence = multiply(before, matrices.plain[matrix, 0], matrices.logs[matrix, 1], message)
+        log_evidence = multiply(
+            before, matrices.plain[matrix, 0], matrices.plain[matrix, 1], matrices.logs[matrix, 1], message
+        )
     if kind.weights != NONE and log_evidence > -np.inf:
         log_evidence += weigh(message, matrices.weights[kind.weights], sweep.maximises)
     if len(kinds.targets) and log_evidence > -np.inf:
@@ -123,6 +125,8 @@ def _backwards(
         write_marginals(filtered, after, space.joint, kinds.targets, findings, sweep.answers[number])
     if kind.weights != NONE:
         weigh(after, matrices.weights[kind.weights], sweep.maximises)
-    multiply(after, matrices.plain[matrix, 1], matrices.logs[matrix, 0], space.message)
+    multiply(
+        after, matrices.plain[matrix, 1], matrices.plain[matrix, 0], matrices.logs[matrix, 0], space.message
+    )
     copy(space.message, after)
     return True
