@@ -110,7 +110,9 @@ def test_diagnosis_matches_a_sum_over_subsets(service, sampled):
     model = diagnosis_network(rng, causes=60, findings=300, links=2500, most_causes=40)
     request = model.request(rng, positives=9)
     log_evidence, exact = by_subsets(model, request["evidence"])
-    answer = service.store(model.document()).ask("posterior", method="sampling", seed=1, **request)
+    answer = service.store(model.document()).ask(
+        "posterior", method="sampling", tolerance=0.02, seed=1, **request
+    )
     for name, share in exact.items():
         found, error = answer["posteriors"][name]["true"], answer["standard_errors"][name]["true"]
         assert is_within(found, error, share)
@@ -144,7 +146,24 @@ def test_a_rare_cause_is_found_inside_a_network_too_hard_to_solve(service, prior
     odds, error = prior / (1 - prior) * 99**tests, answer["standard_errors"]["true"]
     assert answer["method"] == "sampling"
     assert is_within(answer["probabilities"]["true"], error, odds / (1 + odds))
-    assert error < 0.03
+    assert error < 0.04
+
+
+def test_a_cause_that_no_run_can_move_claims_no_more_than_the_starts_show(service, monkeypatch):
+    """Its copies hold it still, and blocks are too small to take them in with it."""
+    monkeypatch.setattr(blocks, "MAX_REACH", 1)
+    variables, evidence = thicket()
+    variables += [
+        cause("Likely", 0.99),
+        node("Copy", ["Likely"], COPY),
+        node("Sign", ["Copy"], [[0.5, 0.5]] * 2),
+    ]
+    monkeypatch.setattr("beliefd.engine.estimation.annealing.RARE", 1e-9)
+    answer = service.store(network(*variables)).ask(
+        "classify", target="Likely", evidence=evidence | {"Sign": True}, **QUICK
+    )
+    assert answer["probabilities"]["true"] == 1
+    assert is_within(1, answer["standard_errors"]["true"], 0.99)
 
 
 def rivals():
@@ -181,8 +200,8 @@ def test_an_estimate_stops_as_told_and_a_seed_repeats_it(service):
     variables, evidence = thicket()
     fields = {"targets": ["C0", "E0"], "evidence": evidence, "method": "sampling", "seed": 1}
     service.store(network(*variables))
-    loose, tight = (service.ask("posterior", tolerance=each, **fields) for each in (0.01, 0.002))
-    assert max(tight["standard_errors"]["C0"].values()) < 0.002
+    loose, tight = (service.ask("posterior", tolerance=each, **fields) for each in (0.01, 0.0008))
+    assert max(tight["standard_errors"]["C0"].values()) < 0.0008
     assert loose["count"] < tight["count"]
     assert is_within(tight["posteriors"]["C0"]["true"], tight["standard_errors"]["C0"]["true"], 0.5)
     assert (tight["posteriors"]["E0"]["true"], tight["standard_errors"]["E0"]["true"]) == (1, 0)

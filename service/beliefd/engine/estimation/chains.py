@@ -40,7 +40,7 @@ class Chains:
         self.weigh(np.repeat(findings.log_weights, RUNS, axis=0))
         self.drawn = {Move.SWEEP: layout.drawn_in(layout.core), Move.BARREN: layout.drawn_in(layout.barren)}
         self._costs = {Move.SWEEP: self._cost_of(layout.core), Move.BARREN: self._cost_of(layout.barren)}
-        self._spent = dict.fromkeys(Move, 0.0)
+        self._spent, self.samples = dict.fromkeys(Move, 0.0), 0
         self._sweepable, self.has_barren, self._barren_ahead = self._share_without_zeros(), False, 0
 
     @property
@@ -75,6 +75,8 @@ class Chains:
             self._spent[move] = self.blocks.seconds
         else:
             self._sweep(self.layout.core if move is Move.SWEEP else self.layout.barren, move)
+        # Barren variables drawn again under the same core are no new sample, unless it has no choice.
+        self.samples += RUNS * (move is not Move.BARREN or not len(self.blocks.movable))
         return move, self.drawn[move]
 
     def _next_move(self) -> Move:

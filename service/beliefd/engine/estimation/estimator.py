@@ -28,7 +28,7 @@ from beliefd.model.proposition import Proposition
 # A small error is not believed before this, since a rare state may not have come up yet.
 SETTLING_MOVES = 256
 # Of the planned work.
-ANNEALING_SHARE, EVIDENCE_SHARE = 0.3, 0.1
+ANNEALING_SHARE, EVIDENCE_SHARE = 0.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Estimator:
         evidence = (
             start.log_evidence(verdict.core_marginals) if math.isnan(log_evidence) else (log_evidence, 0.0)
         )
-        return Estimate(values, errors, RUNS * record.tallies.moves, verdict.effective_sample_size, *evidence)
+        return Estimate(values, errors, verdict.samples, verdict.effective_sample_size, *evidence)
 
     def _exact_log_evidence(self, stop: Stop) -> float:
         """NaN unless it is cheap. With no pass down, it often is where the marginals are not."""
@@ -154,14 +154,14 @@ def _sample(
         if measure and (move is Move.BARREN or not chains.has_barren):
             record.add_measured(measure(chains.runs))
         ends_batch, is_late = tallies.end_move(), clock() > stop.at
-        is_due = RUNS * tallies.moves >= stop.count or start.seconds + chains.seconds >= stop.work_seconds
+        is_due = chains.samples >= stop.count or start.seconds + chains.seconds >= stop.work_seconds
         if not (ends_batch or is_late or is_due != was_due):
             continue
         verdict, was_due, is_settled = record.verdict(chains), is_due, tallies.moves >= SETTLING_MOVES
         if verdict.doubt:
             if is_late or (is_due and clock() > stop.patient_until):
                 raise verdict.doubt
-            if is_settled:
+            if is_settled and verdict.seems_stuck:
                 chains.try_harder()
         elif (
             is_late

@@ -16,6 +16,10 @@ from beliefd.model.probabilities import Floats
 MIN_EFFECTIVE_SAMPLES = 200
 # Runs disagree when their variance is this many times what they claim, and more than a negligible one.
 MAX_VARIANCE_RATIO, NEGLIGIBLE_VARIANCE = 6.0, 1e-6
+# A variable that is this sure of its state may only be held there by its neighbours.
+STILL = 1 - 1e-9
+# Such a one draws blocks as a gap of this size would, over the number that have taken it in.
+STILL_GAP = 0.3
 # Below this, a variance is rounding.
 NO_VARIANCE = 1e-20
 
@@ -26,8 +30,10 @@ class Verdict(NamedTuple):
     measured: Floats
     # For each marginal, an error that all runs could share, by a missed state or by drift. 0 if certain.
     unseen: Floats
+    samples: int
     effective_sample_size: float
     doubt: TooComplex | None
+    seems_stuck: bool
     # Of the core: the mean by slot, and each run's gap from it where a variable's gaps are widest.
     core_marginals: Floats
     gaps: Floats
@@ -65,7 +71,7 @@ class Record:
         self.tallies.add(slice(self._measured_start, None), values)
 
     def verdict(self, chains: Chains) -> Verdict:
-        layout, means, count = self._layout, self.tallies.means(), RUNS * self.tallies.moves
+        layout, means, count = self._layout, self.tallies.means(), chains.samples
         best = self._best_rows(means)
         core, asked = (
             means.of(best[: self._width]),
@@ -74,11 +80,17 @@ class Record:
         is_live, is_open = _live_and_open(chains, layout.targets)
         sizes = _effective_sizes(asked)
         effective = float(sizes[is_open].min(initial=count))
+        # However often a still variable is swept, only the runs' starts and its blocks could have moved it.
+        looks = np.zeros(layout.graph.slots)
+        looks[self._core_slots] = self._looks_at_still(
+            chains, core, means.draws[self._width : 2 * self._width]
+        )
+        tries = np.where(looks > 0, RUNS * looks, np.inf)
         # A state that seldom comes up may hang on the variable that moves least.
         slowest = _effective_sizes(core)[_live_and_open(chains, self._core)[1]].min(initial=effective)
-        unseen = is_open * np.hypot(
-            1 / sizes.clip(1, max(slowest, MIN_EFFECTIVE_SAMPLES)), np.sqrt(asked.drift)
-        )
+        slowest = max(min(slowest, tries.min(initial=np.inf)), MIN_EFFECTIVE_SAMPLES)
+        missed = 1 / np.minimum(sizes, tries[layout.slots_of(layout.targets)]).clip(1, slowest)
+        unseen = is_open * np.hypot(missed, np.sqrt(asked.drift))
         ratio = float((asked.variance / (asked.claimed + NEGLIGIBLE_VARIANCE)).max(initial=0.0))
         core_marginals = np.zeros(layout.graph.slots)
         core_marginals[self._core_slots] = core.by_run.mean(axis=1)
@@ -86,10 +98,12 @@ class Record:
             np.where(is_open[:, None], asked.by_run, is_live[:, None]),
             means.by_run[self._measured_start :],
             unseen,
+            count,
             effective,
             _doubt(count, effective, ratio),
+            ratio > MAX_VARIANCE_RATIO / 2,
             core_marginals,
-            self._gaps(core),
+            self._gaps(core, looks),
         )
 
     def _best_rows(self, means: Means) -> np.ndarray:
@@ -101,10 +115,18 @@ class Record:
         rows[: self._width] += self._width * np.repeat(by_blocks, self._layout.sizes[self._core])
         return rows
 
-    def _gaps(self, core: Means) -> Floats:
+    def _looks_at_still(self, chains: Chains, core: Means, blocks: Floats) -> Floats:
+        """For the states of a variable that has a choice and has never moved, its blocks and one; else 0."""
+        surest = np.maximum.reduceat(core.by_run.mean(axis=1), self._layout.starts_of(self._core))
+        is_still = (surest > STILL) & np.isin(self._core, chains.blocks.movable)
+        return np.repeat(is_still, self._layout.sizes[self._core]) * (blocks + 1)
+
+    def _gaps(self, core: Means, looks: Floats) -> Floats:
         gaps, sizes = np.zeros((self._layout.core_size, RUNS)), self._layout.sizes[self._core]
         widest = np.lexsort((core.variance, np.repeat(np.arange(len(sizes)), sizes)))[np.cumsum(sizes) - 1]
         gaps[self._core] = core.by_run[widest] - core.by_run[widest].mean(axis=1, keepdims=True)
+        looks = looks[self._layout.graph.variables["first_slot"][: len(gaps)]]
+        gaps[looks > 0] = STILL_GAP / looks[looks > 0, None]
         return gaps
 
 
