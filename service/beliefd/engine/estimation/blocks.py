@@ -55,6 +55,9 @@ class Blocks:
         is_tie = is_open[members] & ~layout.is_link[members]
         self._members, self._families = members[is_tie], layout.family[owners[is_tie]]
         self._family_sizes = np.bincount(self._families, minlength=self._count).clip(1)
+        # Those with a parent or child that is movable too, and so could hold them still.
+        is_arc = (self._members != self._families) & np.isin(self._families, self.movable)
+        self.tied = np.union1d(self._members[is_arc], self._families[is_arc])
         self._work = np.empty(max(WORK_BYTES // 8, CELLS_PER_TABLE * len(core)))
         self._cells = min(CELLS + CELLS_PER_TABLE * len(core), len(self._work) / 3)
         # How many of the variables nearest the centre may be in a block.

@@ -7,7 +7,7 @@ from enum import Enum
 
 import numpy as np
 
-from beliefd.engine.estimation.blocks import Blocks
+from beliefd.engine.estimation.blocks import TINY, Blocks
 from beliefd.engine.estimation.layout import Layout
 from beliefd.engine.kernels.sampling.sweeps import RUNS, Runs, Sweep, sweep
 from beliefd.engine.kernels.structures import Findings
@@ -41,7 +41,8 @@ class Chains:
         self.drawn = {Move.SWEEP: layout.drawn_in(layout.core), Move.BARREN: layout.drawn_in(layout.barren)}
         self._costs = {Move.SWEEP: self._cost_of(layout.core), Move.BARREN: self._cost_of(layout.barren)}
         self._spent, self.samples = dict.fromkeys(Move, 0.0), 0
-        self._sweepable, self.has_barren, self._barren_ahead = self._share_without_zeros(), False, 0
+        self._has_zeros, self.has_barren, self._barren_ahead = self._meets_zeros(), False, 0
+        self._sweepable = 1 - float(self._has_zeros.sum()) / max(len(self._has_zeros), 1)
 
     @property
     def seconds(self) -> float:
@@ -60,6 +61,13 @@ class Chains:
         """From here on, barren variables are drawn too."""
         self.runs.states[:] = states
         self.has_barren = len(self.layout.barren.order) > 0
+
+    def focus(self, gaps: Floats) -> None:
+        """On where the runs differ. If zeros hold those variables, sweeps are of little use."""
+        self.blocks.focus(gaps)
+        spreads = (gaps[self.blocks.movable] ** 2).sum(axis=1)
+        share = spreads[self._has_zeros].sum() / (spreads.sum() + TINY)
+        self._sweepable = min(self._sweepable, 1 - max(share - 0.25, 0.0))
 
     def try_harder(self) -> None:
         """Where the runs stay apart, it is for blocks to bring them together."""
@@ -105,10 +113,9 @@ class Chains:
         terms = live[members] * np.where(is_link[owners], live[owners], 1) + 2
         return SECONDS_PER_SWEEP + SECONDS_PER_TERM * float(terms[is_visited].sum())
 
-    def _share_without_zeros(self) -> float:
-        """Of the movable variables. A gate's zeros, which are in its links, hold nothing still."""
+    def _meets_zeros(self) -> np.ndarray:
+        """For each movable variable. A gate's zeros, which are in its links, hold nothing still."""
         layout = self.layout
         members, owners = layout.members_of(layout.core.order)
         has_zeros = layout.graph.variables["has_zeros"] & ~(layout.is_link | layout.is_gate)
-        is_stuck = np.isin(self.blocks.movable, members[has_zeros[owners]])
-        return 1 - float(is_stuck.mean()) if len(is_stuck) else 0.0
+        return np.isin(self.blocks.movable, members[has_zeros[owners]])

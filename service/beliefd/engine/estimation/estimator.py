@@ -169,7 +169,7 @@ def _sample(
             or (is_settled and stop.tolerance and (_with_errors(*summary(verdict))[1] < stop.tolerance).all())
         ):
             return verdict
-        chains.blocks.focus(verdict.gaps)
+        chains.focus(verdict.gaps)
 
 
 def _with_errors(by_run: Floats, least_errors: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ MAX_BATCHES = 8
 FIRST_BATCH_MOVES = 4
 # Runs that still drift together agree with each other, and are wrong. Chance seldom gives this many times
 # the expected variance between batches.
-DRIFT_RATIO = 4.0
+DRIFT_RATIO = 8.0
 
 
 class Means(NamedTuple):

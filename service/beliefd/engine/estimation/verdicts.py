@@ -116,9 +116,9 @@ class Record:
         return rows
 
     def _looks_at_still(self, chains: Chains, core: Means, blocks: Floats) -> Floats:
-        """For the states of a variable that has a choice and has never moved, its blocks and one; else 0."""
+        """For the states of a tied variable that has never moved, its blocks and one; else 0."""
         surest = np.maximum.reduceat(core.by_run.mean(axis=1), self._layout.starts_of(self._core))
-        is_still = (surest > STILL) & np.isin(self._core, chains.blocks.movable)
+        is_still = (surest > STILL) & np.isin(self._core, chains.blocks.tied)
         return np.repeat(is_still, self._layout.sizes[self._core]) * (blocks + 1)
 
     def _gaps(self, core: Means, looks: Floats) -> Floats:
