@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from beliefd.data import chunks
 from beliefd.data.csv.writing import write_csv
+from beliefd.data.dictionary import FEW_WORDS, Dictionary
+from beliefd.data.totals import SUM_LABEL, TOTAL_LABEL
 from beliefd.errors import AmbiguousInput, MalformedBody
 from tests.formats.support import cells_of, read_csv
 
@@ -151,3 +153,29 @@ def test_values_keep_their_rows_however_many_there_are(count):
     assert codes.tolist() == [*[0] * 50, *range(count), -1, 1]
     stored = chunks.unpack([chunk.read() for chunk in chunks.pack(table)], table.names)
     assert cells_of(stored) == [(None if word == "?" else word.strip(), "x") for word in words]
+
+
+@pytest.mark.parametrize("others", [0, FEW_WORDS])
+def test_few_words_and_many_are_searched_alike(others):
+    texts = [
+        "N/A",
+        "nA",
+        "nab",
+        "ИТОГО",
+        "Grand Total:",
+        "East total",
+        "totally",
+        "1 234,5",
+        "−2",
+        "3rd",
+        "7",
+    ]
+    dictionary = Dictionary.of_texts([*texts, *(f"word{number}" for number in range(others))])
+
+    def found(flags):
+        return dictionary.texts_at(np.flatnonzero(flags))
+
+    assert found(dictionary.missing_among_numbers) == ["N/A", "nA"]
+    assert found(dictionary.words_matching(TOTAL_LABEL)) == ["ИТОГО", "Grand Total:"]
+    assert found(dictionary.words_matching(SUM_LABEL)) == ["ИТОГО", "Grand Total:", "East total"]
+    assert dictionary.any_numbers[~np.isnan(dictionary.any_numbers)].tolist() == [1234.5, -2, 7]

@@ -86,7 +86,7 @@ class _Packer:
             np.add(positions[rows], 1, out=own, casting="unsafe")
         texts = pl.concat([part.raw(rows) if isinstance(part, Column) else part for part in self._parts])
         lists: dict[str, Any] = {"texts": texts, "sizes": sizes, "coded": self._coded, "codes": codes.ravel()}
-        frame = pl.select(pl.lit(pl.Series(name, values)).implode() for name, values in lists.items())
+        frame = pl.DataFrame([pl.Series(name, [pl.Series(values)]) for name, values in lists.items()])
         output = io.BytesIO()
         frame.write_ipc(output, compression="zstd", compat_level=pl.CompatLevel.oldest())
         return output.getvalue()

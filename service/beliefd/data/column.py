@@ -13,6 +13,7 @@ from beliefd.model.spellings import MARK_AS_VALUE, MISSING_MARK
 
 # Sorting a row's code costs about as much as passing over this many texts of a dictionary.
 TEXTS_WORTH_A_ROW, TEXTS_WORTH_A_SORT = 30, 10_000
+NULL_TEXT = pl.Series([None], dtype=pl.String)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,8 @@ class Column:
 
     def raw(self, rows: slice = slice(None)) -> pl.Series:
         """The cells, with null for an empty one. `?` and `MARK_AS_VALUE` are kept."""
-        cells = (
-            self.dictionary.texts[rows]
-            if self.is_whole_dictionary
-            else self.dictionary.texts.gather(self.codes[rows])
-        )
-        return cells.replace("", None) if (cells == "").any() else cells
+        cells = self.dictionary.texts[rows if self.is_whole_dictionary else self.codes[rows]]
+        return cells if (is_filled := cells != "").all() else cells.zip_with(is_filled, NULL_TEXT)
 
     @property
     def missing(self) -> Flags:

@@ -1,8 +1,10 @@
 """The texts that columns point into, and what can be asked of all of them at once.
 
-A polars expression takes about 0.1 ms however few the texts, so each answer is kept for all of the columns.
+A polars expression wakes its threads, which takes up to 0.5 ms however few the texts, so each answer is kept
+for all of the columns. Indexing, comparing, casting and `filter` are no expressions, and cost far less.
 """
 
+import re
 from collections.abc import Iterable
 from functools import reduce
 from operator import or_
@@ -26,11 +28,14 @@ Flags = NDArray[np.bool_]
 
 # A dictionary this small is turned into Python strings once, for all of its columns.
 LISTED_WHOLE = 2000
+# Python searches this many words before polars has begun.
+FEW_WORDS = 300
 # What polars trims. Python would take four control characters too.
 WHITE_SPACE = "".join(
     char for char in map(chr, range(0x3001)) if char.isspace() and not "\x1c" <= char <= "\x1f"
 )
-_MISSING_WORD = f"(?i-u)^(?:{'|'.join(MISSING_AMONG_NUMBERS)})$"
+_MISSING_WORD = f"(?i)^(?:{'|'.join(MISSING_AMONG_NUMBERS)})$"
+_TYPED_NUMBER = f"{DECIMAL_POINT.pattern}|{DECIMAL_COMMA.pattern}"
 
 
 class Dictionary:
@@ -40,7 +45,7 @@ class Dictionary:
     """
 
     def __init__(self, texts: pl.Series) -> None:
-        self.texts = texts
+        self.texts, self._length = texts, len(texts)
         self._words_matching: dict[str, Flags] = {}
 
     @classmethod
@@ -48,11 +53,11 @@ class Dictionary:
         return cls(pl.Series([text.strip(WHITE_SPACE) for text in texts], dtype=pl.String))
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return self._length
 
     def texts_at(self, codes: np.ndarray) -> list[str]:
         if len(self) > LISTED_WHOLE:
-            texts = self.texts.gather(codes).to_list()
+            texts = self.texts[codes].to_list()
         else:
             texts = list(map(self._listed.__getitem__, codes.tolist()))
         if MARK_AS_VALUE not in texts:
@@ -72,11 +77,13 @@ class Dictionary:
         return np.fromiter(map(text.__eq__, self._listed), bool, len(self))
 
     def words_matching(self, pattern: str) -> Flags:
-        """For a pattern that no plain number matches, which spares the search in a column of numbers."""
+        """Plain numbers are not searched. The pattern must mean the same to Python and to polars."""
         if pattern not in self._words_matching:
             found = np.zeros(len(self), dtype=bool)
-            if self.words.any():
-                found[self.words] = self.texts.filter(self.words).str.contains(pattern).to_numpy()
+            if len(words := self.texts.filter(self.words)) > FEW_WORDS:
+                found[self.words] = words.str.contains(pattern).to_numpy()
+            elif len(words):
+                found[self.words] = list(map(bool, map(re.compile(pattern).search, words.to_list())))
             self._words_matching[pattern] = found
         return self._words_matching[pattern]
 
@@ -121,7 +128,7 @@ class Dictionary:
     @unlocked_property
     def any_numbers(self) -> Floats:
         """The texts that are numbers in some spelling. Where there is doubt, the mark is a decimal one."""
-        if not self.words_matching(r"^[+\-−]?[.,]?[0-9]").any():
+        if not self.words_matching(_TYPED_NUMBER).any():
             return self.plain_numbers
         typed = np.where(np.isnan(self.comma_numbers), self.point_numbers, self.comma_numbers)
         return np.where(self.words, typed, self.plain_numbers)

@@ -158,7 +158,9 @@ def _trimmed(columns: list[Column], *, has_apostrophes: bool) -> list[Column]:
         if len(dictionary) <= LISTED_WHOLE:
             dictionary = Dictionary.of_texts(dictionary.texts.to_list())
         elif dictionary.words.any():  # padding spoils a number, so numbers have none
-            dictionary = Dictionary(dictionary.texts.str.strip_chars())
+            texts = dictionary.texts.str.strip_chars()
+            # If nothing changed, the numbers need not be parsed again.
+            dictionary = dictionary if texts.equals(dictionary.texts) else Dictionary(texts)
         return Dictionary(all_unguarded(dictionary.texts)) if has_apostrophes else dictionary
 
     before = list({column.dictionary for column in columns})
