@@ -102,7 +102,9 @@ class TrainingBatch:
         if name not in self._numbers:
             with self._doubts.noted():
                 self._numbers[name] = read_numbers(self.table, name, appending=self.appending)
-        return self._numbers.setdefault(name, np.broadcast_to(np.nan, self.table.height))[self._rows]
+        if name not in self._numbers:
+            self._numbers[name] = np.broadcast_to(np.nan, self.table.height)
+        return self._numbers[name][self._rows]
 
     def codes(self, attribute: Discrete) -> Codes:
         """Each labelled row's bin, or its place among values that include the rows'. -1 is missing."""

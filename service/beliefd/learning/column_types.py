@@ -51,13 +51,19 @@ def inferred_type(column: Column, value_count: int | None = None) -> str:
     return "text" if 2 * len(column.distinct[0]) > value_count else "categorical"
 
 
+def _opening_then_all(numbers: Floats) -> list[Floats]:
+    """The first few of many numbers often settle a question."""
+    return [numbers[:SAMPLED_VALUES], numbers] if len(numbers) > SAMPLED_VALUES else [numbers]
+
+
 def _are_whole(numbers: Floats) -> bool:
-    return all((some == np.floor(some)).all() for some in (numbers[:SAMPLED_VALUES], numbers))
+    return all((some == np.floor(some)).all() for some in _opening_then_all(numbers))
 
 
 def _are_measurements(numbers: Floats) -> bool:
     return not _are_whole(numbers) or any(
-        len(np.unique(some)) > MAX_WHOLE_STATES for some in (numbers[:SAMPLED_VALUES], numbers)
+        len(some) > MAX_WHOLE_STATES and len(np.unique(some)) > MAX_WHOLE_STATES
+        for some in _opening_then_all(numbers)
     )
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ CELLS_FOR_MOMENTS = 50
 TEXTS_AT_ONCE = 10_000
 # A row adds under 2^38 to a limb, so the sum of this many fits in 64 bits.
 ROWS_AT_ONCE = 1 << 25
-# Joining the limbs of a group, even an empty one, takes as long as sorting this many rows.
-ROWS_FOR_A_GROUP = 50
+# Room is made for every possible group if they are few, or few beside the rows. Otherwise rows are sorted.
+FEW_GROUPS, ROWS_FOR_A_GROUP = 1000, 50
 
 
 class ClassCounter:
@@ -99,8 +100,8 @@ class ClassCounter:
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
         self._reserve(attribute.name, CELLS_FOR_MOMENTS)
         added = class_moments(numbers, self.classes, self.class_count, self._weights)
-        known = attribute.moments + (Moments(),) * (self.class_count - len(attribute.moments))
-        return replace(attribute, moments=tuple(old + new for old, new in zip(known, added, strict=True)))
+        known = attribute.moments
+        return replace(attribute, moments=(*map(add, known, added), *added[len(known) :]))
 
     def text(self, attribute: TextAttribute, column: Column) -> TextAttribute:
         present = np.flatnonzero(~column.missing)
@@ -199,13 +200,13 @@ def class_moments(
     for start in range(0, len(numbers), ROWS_AT_ONCE):
         rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 8), dtype=np.int64)
         add_limbs(shares[rows], groups[rows], sums)
-        for key, limbs in zip(keys.tolist(), sums.tolist(), strict=True):
+        for key, limbs in _filled(keys, sums):
             owner, shift = divmod(key, span)
             totals[owner] += _joined(limbs[:3]) << shift
             squares[owner] += _joined(limbs[3:]) << 2 * shift
     counts = np.bincount(classes, minlength=class_count).tolist()
     return [
-        Moments(count, total * unit, square * unit * unit)
+        Moments(count, _scaled(total, unit), _scaled(square, 2 * unit))
         for count, total, square in zip(counts, totals, squares, strict=True)
     ]
 
@@ -222,35 +223,48 @@ def _weighted_moments(
     for start in range(0, len(numbers), ROWS_AT_ONCE):
         rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 16), dtype=np.int64)
         add_weighted_limbs(shares[rows], weight_shares[rows], groups[rows], sums)
-        for key, limbs in zip(keys.tolist(), sums.tolist(), strict=True):
+        for key, limbs in _filled(keys, sums):
             (owner, shift), weight_shift = divmod(key // weight_span, span), key % weight_span
             counts[owner] += _joined(limbs[:3]) << weight_shift
             totals[owner] += _joined(limbs[3:8]) << weight_shift + shift
             squares[owner] += _joined(limbs[8:]) << weight_shift + 2 * shift
     return [
-        Moments(count * weight_unit, total * weight_unit * unit, square * weight_unit * unit * unit)
-        for count, total, square in zip(counts, totals, squares, strict=True)
+        Moments(*(_scaled(whole, weight_unit + degree * unit) for degree, whole in enumerate(wholes)))
+        for wholes in zip(counts, totals, squares, strict=True)
     ]
 
 
-def _split(numbers: Floats) -> tuple[Floats, np.ndarray, int, Fraction]:
-    """Mantissas, powers of two above the lowest, how many powers they span, and the lowest one's unit."""
+def _split(numbers: Floats) -> tuple[Floats, np.ndarray, int, int]:
+    """Mantissas, powers of two above the lowest, how many they span, and the power of the lowest's unit."""
     shares, powers = np.frexp(numbers)
     lowest = int(powers.min())
-    return shares, powers - lowest, int(powers.max()) - lowest + 1, Fraction(2) ** (lowest - MANTISSA_BITS)
+    return shares, powers - lowest, int(powers.max()) - lowest + 1, lowest - MANTISSA_BITS
+
+
+def _scaled(whole: int, power: int) -> Fraction:
+    return Fraction(whole << max(power, 0), 1 << max(-power, 0))
 
 
 def _groups(keys: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Keys that include those of the rows, and each row's position among them."""
     return (
         np.unique(keys, return_inverse=True)
-        if size > len(keys) // ROWS_FOR_A_GROUP
+        if size > max(FEW_GROUPS, len(keys) // ROWS_FOR_A_GROUP)
         else (np.arange(size), keys)
     )
 
 
+def _filled(keys: np.ndarray, sums: Counts) -> Iterator[tuple[int, list[int]]]:
+    """The key and the limbs of each group that adds anything."""
+    is_filled = sums.any(axis=1)
+    return zip(keys[is_filled].tolist(), sums[is_filled].tolist(), strict=True)
+
+
 def _joined(limbs: list[int]) -> int:
-    return sum(limb << LIMB_BITS * place for place, limb in enumerate(limbs))
+    total = 0
+    for limb in reversed(limbs):
+        total = (total << LIMB_BITS) + limb
+    return total
 
 
 def shown_counts(model: Classifier) -> int:

@@ -66,10 +66,15 @@ def dependences(
 @entry_point
 def add_entries(source: Floats, sources: Places, target: Floats, targets: Places) -> None:
     """`target[:, targets] += source[:, sources]`, where places may repeat."""
-    for line in range(len(source)):
-        read, written = source[line], target[line]
+    # Two lines at a time, since an addition must wait for the last one to the same place.
+    for line in range(1, len(source), 2):
         for entry in range(len(sources)):
-            written[targets[entry]] += read[sources[entry]]
+            read, written = sources[entry], targets[entry]
+            target[line - 1, written] += source[line - 1, read]
+            target[line, written] += source[line, read]
+    if len(source) % 2:
+        for entry in range(len(sources)):
+            target[-1, targets[entry]] += source[-1, sources[entry]]
 
 
 def warm_up() -> None:

@@ -66,10 +66,7 @@ class Neighbours:
             self.kernel = np.exp(-0.5 * np.square(scores[:, None] - scores))
             if size > GROUPS:
                 self.groups = (self.ranks * GROUPS).astype(np.intp)
-
-    @property
-    def group_count(self) -> int:
-        return int(self.groups.max()) + 1
+        self.group_count = int(self.groups.max(initial=0)) + 1
 
     def smoothed(self, counts: Floats) -> Floats:
         return counts if self.kernel is None else counts @ self.kernel
