@@ -17,17 +17,19 @@ from beliefd.store.versions import Build, Saved
 
 def entries(versions: Sequence[Version]) -> list[dict[str, Any]]:
     """What a list says of each version."""
-    return [
-        {**version.stamp, "kind": version.kind, "created_at": version.created_at, "aliases": aliases}
-        for version, aliases in zip(versions, services().store.catalog.aliases_of(versions), strict=True)
-    ]
+    return list(map(_entry, versions, services().store.catalog.aliases_of(versions)))
 
 
-def summary(version: Version, model: Model) -> dict[str, Any]:
+def _entry(version: Version, aliases: list[str]) -> dict[str, Any]:
+    return {**version.stamp, "kind": version.kind, "created_at": version.created_at, "aliases": aliases}
+
+
+def summary(version: Version, model: Model, *, is_new: bool = False) -> dict[str, Any]:
+    """No alias points at a version that `is_new`, so the store is not asked."""
     states = sum(len(variable.states) for variable in model.variables)
     hold(Part.ANSWER, BytesPer.EXPLANATION * len(model.variables) + BytesPer.JSON_VALUE * states)
     return {
-        **entries([version])[0],
+        **(_entry(version, []) if is_new else entries([version])[0]),
         **{label: text for label in ("title", "description") if (text := getattr(model, label)) is not None},
         "parameters": model.parameters,
         "log10_joint_size": log10_combinations(model.variables),
@@ -57,7 +59,7 @@ def saved_answer(saved: Saved) -> Response:
     request.version = version = saved.version
     stop_refusing()
     return json_answer(
-        {**summary(version, saved.model), "warnings": saved.warnings, **saved.report},
+        {**summary(version, saved.model, is_new=saved.created), "warnings": saved.warnings, **saved.report},
         201 if saved.created else 200,
         {**etag(version), "Location": link(f"/v1/models/{version}")},
     )

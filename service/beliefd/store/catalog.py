@@ -21,6 +21,7 @@ _OF_NAME = select(versions).where(versions.c.name == bindparam("name"))
 LATEST = _OF_NAME.order_by(versions.c.version.desc()).suffix_with("LIMIT 1")
 BY_NUMBER = _OF_NAME.where(versions.c.version == bindparam("number"))
 BY_ALIAS = _OF_NAME.join(aliases).where(aliases.c.alias == bindparam("alias"))
+_LOCK = select(models.c.name).where(models.c.name == bindparam("name")).with_for_update()
 NAMES_COMPARED = 1000
 
 
@@ -109,7 +110,7 @@ def require(connection: Connection, ref: Ref) -> Version:
 
 def lock(connection: Connection, name: str) -> None:
     """Makes every other writer of this name wait until the transaction ends."""
-    if connection.scalar(select(models.c.name).filter_by(name=name).with_for_update()) is None:
+    if connection.scalar(_LOCK, {"name": name}) is None:
         raise not_found(connection, Ref(name))
 
 

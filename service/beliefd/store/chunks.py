@@ -81,9 +81,11 @@ def _tail_to_merge(links: Sequence[Link], new_rows: int) -> Sequence[Link]:
 
 
 def add(connection: Connection, name: str, number: int, follows: int | None, new: Sequence[NewChunk]) -> None:
-    link = insert(chunks).values(name=name, added_by=number, follows=follows)
+    link = {"name": name, "added_by": number, "follows": follows}
     for position, (data, row_count) in enumerate(new):
-        connection.execute(link, {"position": position, "row_count": row_count, "data": data})
+        connection.execute(
+            insert(chunks), link | {"position": position, "row_count": row_count, "data": data}
+        )
 
 
 def erase_unused(connection: Connection, name: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from beliefd.budget import BytesPer
 from beliefd.caller import check_caller
@@ -26,6 +26,13 @@ from beliefd.store.replays import (
     first_answer,
     forget_keys,
     record_answer,
+)
+
+_COUNT_UP = (
+    update(tables.models)
+    .where(tables.models.c.name == bindparam("model"))
+    .values(last_version=tables.models.c.last_version + 1)
+    .returning(tables.models.c.last_version)
 )
 
 
@@ -73,6 +80,7 @@ class Versions:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database = database
         self._catalog = catalog
+        self._add_name = database.upsert(tables.models).on_conflict_do_nothing()
         self._contents, self._chunks, self._builders = (
             Contents(database),
             Chunks(database),
@@ -89,8 +97,7 @@ class Versions:
         content, digest = codecs.encode(change.model, change.record)
         draft = _Draft(change, Stored(*content), content, digest, follows=None)
         with self._database.writing() as connection:
-            first = self._database.upsert(tables.models).values(name=name, last_version=0)
-            connection.execute(first.on_conflict_do_nothing())
+            connection.execute(self._add_name, {"name": name, "last_version": 0})
             lock(connection, name)
             if (answered := first_answer(connection, name, safeguards.idempotency)) is None:
                 latest = find(connection, Ref(name))
@@ -200,9 +207,7 @@ def _save(connection: Connection, name: str, latest: Version | None, draft: _Dra
         return Saved(latest, model, False, warnings, report=report)
     if latest is not None and latest.is_fitted and record is None and not replaces_chunks:
         warnings = [*warnings, f"The rows that {latest} was fitted to stay with it. This version has none."]
-    counter = tables.models.c.last_version
-    count_up = update(tables.models).filter_by(name=name).values(last_version=counter + 1)
-    number = connection.execute(count_up.returning(counter)).scalar_one()
+    number = connection.execute(_COUNT_UP, {"model": name}).scalar_one()
     version = Version(name, number, draft.digest, model.kind, now(), number if new_chunks else draft.follows)
     connection.execute(insert(tables.versions), dict(zip(tables.versions.c.keys(), version, strict=True)))
     contents.add(connection, name, number, draft.stored)
