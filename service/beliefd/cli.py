@@ -144,7 +144,9 @@ def _prepare(settings: Settings) -> None:
 def _app_for_worker(settings: Settings) -> Any:
     gc.disable()
     from beliefd.app import build_app
+    from beliefd.startup import warm_polars
 
+    warm_polars()
     return build_app(settings)
 
 

@@ -9,12 +9,16 @@ from contextlib import closing, contextmanager
 from numba.core import event
 
 from beliefd.data import kernels as tables
+from beliefd.data.csv.writing import write_csv
+from beliefd.data.options import TableOptions
+from beliefd.data.reading import read_table
 from beliefd.engine import warm_up as engine
 from beliefd.errors import Problem
 from beliefd.formats.networks import kernels as readers
 from beliefd.learning import kernels as learning
 from beliefd.learning import tree_kernels as trees
 from beliefd.learning.structure import search as structure
+from beliefd.limits import Limits
 from beliefd.logs import hiding
 from beliefd.settings import Settings, SetupError
 from beliefd.store.database import Database
@@ -57,6 +61,12 @@ def warm_kernels() -> None:
         engine.warm_up()
     if notice.given:
         log.info("Compiled the kernels in %.0f s", time.monotonic() - started)
+
+
+def warm_polars() -> None:
+    """Its first read and write are slow. They start its threads, so no fork may follow."""
+    table = read_table(b"a,b\nx,1\n", "csv", TableOptions(Limits()))
+    write_csv([("a", table.columns["a"].raw()), ("b", table.numbers("b")[0])])
 
 
 class _CompileNotice(event.Listener):

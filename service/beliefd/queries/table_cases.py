@@ -89,7 +89,7 @@ def read_states(
             faults[code] = fault.with_traceback(None)
             deadline.check()
     rows = np.flatnonzero(np.isin(codes, list(faults))).tolist() if faults else []
-    return states[codes], {row: faults[codes[row]] for row in rows}
+    return states.take(codes), {row: faults[codes[row]] for row in rows}
 
 
 def _may_hold_numbers(table: Cells, values: Sequence[Any], variable: Variable) -> bool:
