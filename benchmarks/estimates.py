@@ -11,6 +11,7 @@ from beliefd.api.uploads import read_model
 from beliefd.budget import Budget
 from beliefd.engine.compile import compile_model
 from beliefd.engine.warm_up import warm_up
+from beliefd.formats.networks import bif
 from beliefd.limits import Limits
 from beliefd.queries.batches import answer_one
 from beliefd.queries.context import QueryContext
@@ -101,8 +102,7 @@ def _public(context, name):
 def _competition(context, name):
     source, path = context.data / "files/uai/uai2014" / f"{name}.uai", context.scratch / f"{name}.bif"
     # Through BIF, since pyAgrum reads a UAI file's rows in an order of its own.
-    context.server.put(name, source.read_bytes())
-    path.write_bytes(context.server.request("GET", f"/v1/models/{name}/export?format=bif"))
+    path.write_bytes(bif.write(read_model(source.read_bytes(), {}, Limits()).model, Limits()))
     _, *pairs = source.with_suffix(".uai.evid").read_text().split()
     evidence = dict(zip(pairs[::2], pairs[1::2], strict=True))
     return _against_truth(context, name, _compiled(path.read_bytes()), evidence, path)
