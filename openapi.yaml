@@ -18,6 +18,8 @@ tags:
   description: How a table is read.
 - name: diff
   description: What changed between versions.
+- name: evaluation
+  description: How well a model predicts.
 - name: fitting
   description: Tables learned from data.
 - name: graph
@@ -33,7 +35,7 @@ tags:
 - name: series
   description: A temporal network, followed through time.
 - name: training
-  description: Training rows, and how well a model predicts.
+  description: The rows that a model has learned from.
 paths:
   /v1/models/{name}/aliases:
     get:
@@ -324,6 +326,147 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/DiffAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/evaluate:
+    post:
+      summary: Score a model's predictions
+      description: |-
+        On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
+        cross-validation on the stored rows. With no target, a network or joint table gives the
+        log likelihood of the rows. `against` scores another version on the same rows too.
+      tags:
+      - evaluation
+      operationId: evaluate
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Evaluate'
+            example:
+              folds: 3
+          text/csv:
+            schema:
+              type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: xyz
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: By default, what the body opens like.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        required: false
+      - in: query
+        name: ignore
+        description: Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not. By default, the one that
+          the model was trained with.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: target
+        description: By default, a classifier's own. With none, other models give the rows' log likelihood.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: against
+        description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: keep
+        description: The same as `ignore`, for a table that is also sent as a batch. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{name}/fit:
@@ -3648,147 +3791,6 @@ paths:
                 $ref: '#/components/schemas/FitAnswer'
         default:
           $ref: '#/components/responses/Refused'
-  /v1/models/{ref}/evaluate:
-    post:
-      summary: Score a model's predictions
-      description: |-
-        On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
-        cross-validation on the stored rows. With no target, a network or joint table gives the
-        log likelihood of the rows. `against` scores another version on the same rows too.
-      tags:
-      - training
-      operationId: evaluate
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Evaluate'
-            example:
-              folds: 3
-          text/csv:
-            schema:
-              type: string
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-      parameters:
-      - in: path
-        name: ref
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
-        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: xyz
-      - in: query
-        name: encoding
-        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: columns
-        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: header
-        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
-        schema:
-          type: boolean
-        required: false
-      - in: query
-        name: sheet
-        description: The sheet to read, if a workbook has several.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: decimal
-        description: The decimal mark of numbers written as text, if in doubt.
-        schema:
-          type: string
-          enum:
-          - point
-          - comma
-        required: false
-      - in: query
-        name: format
-        description: By default, what the body opens like.
-        schema:
-          type: string
-          enum:
-          - json
-          - csv
-          - xlsx
-          - parquet
-          - jsonl
-          - arff
-        required: false
-      - in: query
-        name: ignore
-        description: Columns to pass over. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: totals
-        description: What to do with a row that looks like totals.
-        schema:
-          type: string
-          enum:
-          - drop
-          - keep
-        required: false
-      - in: query
-        name: weight
-        description: A column that says how many rows each one stands for, whole or not. By default, the one that
-          the model was trained with.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: target
-        description: By default, a classifier's own. With none, other models give the rows' log likelihood.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: against
-        description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: keep
-        description: The same as `ignore`, for a table that is also sent as a batch. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Evaluation'
-        default:
-          $ref: '#/components/responses/Refused'
 components:
   schemas:
     Problem:
@@ -4223,6 +4225,338 @@ components:
       - model
       - tables
       - variables
+      additionalProperties: false
+    Evaluate:
+      type: object
+      properties:
+        weight:
+          type: string
+          description: A column that says how many rows each one stands for, whole or not. By default, the one that
+            the model was trained with.
+        target:
+          type: string
+          description: By default, a classifier's own. With none, other models give the rows' log likelihood.
+        against:
+          type: string
+          description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
+        rows:
+          type: array
+          description: Labelled rows.
+          items:
+            type: object
+            additionalProperties:
+              type:
+              - string
+              - number
+              - boolean
+              - 'null'
+        ignore:
+          type: array
+          description: Columns of the rows to pass over.
+          items:
+            type: string
+        folds:
+          type: integer
+          minimum: 2
+          maximum: 1000
+          description: Cross-validate on the stored rows.
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+          description: By default 0.
+      additionalProperties: false
+    CalibrationBin:
+      type: object
+      properties:
+        bounds:
+          type: array
+          description: It holds the upper one.
+          items:
+            type: number
+        rows:
+          type: number
+        predicted:
+          type: number
+          description: The mean probability of the predicted class.
+        observed:
+          type: number
+          description: The share of those predictions that were right.
+      required:
+      - bounds
+      - observed
+      - predicted
+      - rows
+      additionalProperties: false
+    Scores:
+      type: object
+      properties:
+        accuracy:
+          type: number
+        log_loss:
+          type: number
+          description: The mean of -ln P(the actual class).
+        brier:
+          type: number
+          description: The mean sum of squared errors, halved for two classes.
+        auc:
+          type:
+          - number
+          - 'null'
+          description: Each class against the rest, averaged. Null if the rows have only one class.
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+        calibration_error:
+          type:
+          - number
+          - 'null'
+          description: The mean gap between `predicted` and `observed`, over the rows.
+        precision:
+          type: object
+          description: Null for a class that was never predicted.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        recall:
+          type: object
+          description: Null for a class that no row has.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+      additionalProperties: false
+    ScoredVersion:
+      type: object
+      properties:
+        accuracy:
+          type: number
+        log_loss:
+          type: number
+          description: The mean of -ln P(the actual class).
+        brier:
+          type: number
+          description: The mean sum of squared errors, halved for two classes.
+        auc:
+          type:
+          - number
+          - 'null'
+          description: Each class against the rest, averaged. Null if the rows have only one class.
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+        calibration_error:
+          type:
+          - number
+          - 'null'
+          description: The mean gap between `predicted` and `observed`, over the rows.
+        precision:
+          type: object
+          description: Null for a class that was never predicted.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        recall:
+          type: object
+          description: Null for a class that no row has.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        model:
+          $ref: '#/components/schemas/ModelStamp'
+        folds:
+          type: integer
+        seed:
+          type: integer
+        target:
+          type: string
+        rows:
+          type: number
+          description: How many rows were scored, by weight.
+        confusion:
+          type: object
+          description: By actual class, then by predicted.
+          additionalProperties:
+            type: object
+            additionalProperties:
+              type: number
+        support:
+          type: object
+          description: How many rows each class has.
+          additionalProperties:
+            type: number
+        baseline:
+          description: What the class frequencies alone score.
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          description: The sum of ln P(row). Null if any row is impossible.
+        mean_log_likelihood:
+          type:
+          - number
+          - 'null'
+          description: The same for each row.
+        impossible_rows:
+          type: number
+        log_likelihood_of_possible_rows:
+          type: number
+        warnings:
+          type: array
+          items:
+            type: string
+      required:
+      - model
+      - rows
+      - warnings
+      additionalProperties: false
+    Difference:
+      type: object
+      properties:
+        accuracy:
+          type: number
+        log_loss:
+          type: number
+        brier:
+          type:
+          - number
+          - 'null'
+          description: Null if only one of them has two classes.
+        auc:
+          type:
+          - number
+          - 'null'
+        calibration_error:
+          type:
+          - number
+          - 'null'
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+        mean_log_likelihood:
+          type:
+          - number
+          - 'null'
+        impossible_rows:
+          type: number
+        standard_errors:
+          type: object
+          description: Of the differences that are means over the rows.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        rows_gained:
+          type: number
+          description: Rows that only this version predicts rightly.
+        rows_lost:
+          type: number
+          description: Rows that only the other predicts rightly.
+      required:
+      - standard_errors
+      additionalProperties: false
+    Evaluation:
+      type: object
+      properties:
+        accuracy:
+          type: number
+        log_loss:
+          type: number
+          description: The mean of -ln P(the actual class).
+        brier:
+          type: number
+          description: The mean sum of squared errors, halved for two classes.
+        auc:
+          type:
+          - number
+          - 'null'
+          description: Each class against the rest, averaged. Null if the rows have only one class.
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+        calibration_error:
+          type:
+          - number
+          - 'null'
+          description: The mean gap between `predicted` and `observed`, over the rows.
+        precision:
+          type: object
+          description: Null for a class that was never predicted.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        recall:
+          type: object
+          description: Null for a class that no row has.
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        model:
+          $ref: '#/components/schemas/ModelStamp'
+        folds:
+          type: integer
+        seed:
+          type: integer
+        target:
+          type: string
+        rows:
+          type: number
+          description: How many rows were scored, by weight.
+        confusion:
+          type: object
+          description: By actual class, then by predicted.
+          additionalProperties:
+            type: object
+            additionalProperties:
+              type: number
+        support:
+          type: object
+          description: How many rows each class has.
+          additionalProperties:
+            type: number
+        baseline:
+          description: What the class frequencies alone score.
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          description: The sum of ln P(row). Null if any row is impossible.
+        mean_log_likelihood:
+          type:
+          - number
+          - 'null'
+          description: The same for each row.
+        impossible_rows:
+          type: number
+        log_likelihood_of_possible_rows:
+          type: number
+        warnings:
+          type: array
+          items:
+            type: string
+        against:
+          $ref: '#/components/schemas/ScoredVersion'
+        difference:
+          $ref: '#/components/schemas/Difference'
+      required:
+      - model
+      - rows
+      - warnings
       additionalProperties: false
     FitRequest:
       type: object
@@ -9058,338 +9392,6 @@ components:
           - string
           - 'null'
           description: A column that says how many rows each one stands for, whole or not.
-      additionalProperties: false
-    Evaluate:
-      type: object
-      properties:
-        weight:
-          type: string
-          description: A column that says how many rows each one stands for, whole or not. By default, the one that
-            the model was trained with.
-        target:
-          type: string
-          description: By default, a classifier's own. With none, other models give the rows' log likelihood.
-        against:
-          type: string
-          description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
-        rows:
-          type: array
-          description: Labelled rows.
-          items:
-            type: object
-            additionalProperties:
-              type:
-              - string
-              - number
-              - boolean
-              - 'null'
-        ignore:
-          type: array
-          description: Columns of the rows to pass over.
-          items:
-            type: string
-        folds:
-          type: integer
-          minimum: 2
-          maximum: 1000
-          description: Cross-validate on the stored rows.
-        seed:
-          type: integer
-          minimum: 0
-          maximum: 9223372036854775807
-          description: By default 0.
-      additionalProperties: false
-    CalibrationBin:
-      type: object
-      properties:
-        bounds:
-          type: array
-          description: It holds the upper one.
-          items:
-            type: number
-        rows:
-          type: number
-        predicted:
-          type: number
-          description: The mean probability of the predicted class.
-        observed:
-          type: number
-          description: The share of those predictions that were right.
-      required:
-      - bounds
-      - observed
-      - predicted
-      - rows
-      additionalProperties: false
-    Scores:
-      type: object
-      properties:
-        accuracy:
-          type: number
-        log_loss:
-          type: number
-          description: The mean of -ln P(the actual class).
-        brier:
-          type: number
-          description: The mean sum of squared errors, halved for two classes.
-        auc:
-          type:
-          - number
-          - 'null'
-          description: Each class against the rest, averaged. Null if the rows have only one class.
-        calibration:
-          type: array
-          items:
-            $ref: '#/components/schemas/CalibrationBin'
-        calibration_error:
-          type:
-          - number
-          - 'null'
-          description: The mean gap between `predicted` and `observed`, over the rows.
-        precision:
-          type: object
-          description: Null for a class that was never predicted.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        recall:
-          type: object
-          description: Null for a class that no row has.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-      additionalProperties: false
-    ScoredVersion:
-      type: object
-      properties:
-        accuracy:
-          type: number
-        log_loss:
-          type: number
-          description: The mean of -ln P(the actual class).
-        brier:
-          type: number
-          description: The mean sum of squared errors, halved for two classes.
-        auc:
-          type:
-          - number
-          - 'null'
-          description: Each class against the rest, averaged. Null if the rows have only one class.
-        calibration:
-          type: array
-          items:
-            $ref: '#/components/schemas/CalibrationBin'
-        calibration_error:
-          type:
-          - number
-          - 'null'
-          description: The mean gap between `predicted` and `observed`, over the rows.
-        precision:
-          type: object
-          description: Null for a class that was never predicted.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        recall:
-          type: object
-          description: Null for a class that no row has.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        model:
-          $ref: '#/components/schemas/ModelStamp'
-        folds:
-          type: integer
-        seed:
-          type: integer
-        target:
-          type: string
-        rows:
-          type: number
-          description: How many rows were scored, by weight.
-        confusion:
-          type: object
-          description: By actual class, then by predicted.
-          additionalProperties:
-            type: object
-            additionalProperties:
-              type: number
-        support:
-          type: object
-          description: How many rows each class has.
-          additionalProperties:
-            type: number
-        baseline:
-          description: What the class frequencies alone score.
-          anyOf:
-          - $ref: '#/components/schemas/Scores'
-          - type: 'null'
-        log_likelihood:
-          type:
-          - number
-          - 'null'
-          description: The sum of ln P(row). Null if any row is impossible.
-        mean_log_likelihood:
-          type:
-          - number
-          - 'null'
-          description: The same for each row.
-        impossible_rows:
-          type: number
-        log_likelihood_of_possible_rows:
-          type: number
-        warnings:
-          type: array
-          items:
-            type: string
-      required:
-      - model
-      - rows
-      - warnings
-      additionalProperties: false
-    Difference:
-      type: object
-      properties:
-        accuracy:
-          type: number
-        log_loss:
-          type: number
-        brier:
-          type:
-          - number
-          - 'null'
-          description: Null if only one of them has two classes.
-        auc:
-          type:
-          - number
-          - 'null'
-        calibration_error:
-          type:
-          - number
-          - 'null'
-        log_likelihood:
-          type:
-          - number
-          - 'null'
-        mean_log_likelihood:
-          type:
-          - number
-          - 'null'
-        impossible_rows:
-          type: number
-        standard_errors:
-          type: object
-          description: Of the differences that are means over the rows.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        rows_gained:
-          type: number
-          description: Rows that only this version predicts rightly.
-        rows_lost:
-          type: number
-          description: Rows that only the other predicts rightly.
-      required:
-      - standard_errors
-      additionalProperties: false
-    Evaluation:
-      type: object
-      properties:
-        accuracy:
-          type: number
-        log_loss:
-          type: number
-          description: The mean of -ln P(the actual class).
-        brier:
-          type: number
-          description: The mean sum of squared errors, halved for two classes.
-        auc:
-          type:
-          - number
-          - 'null'
-          description: Each class against the rest, averaged. Null if the rows have only one class.
-        calibration:
-          type: array
-          items:
-            $ref: '#/components/schemas/CalibrationBin'
-        calibration_error:
-          type:
-          - number
-          - 'null'
-          description: The mean gap between `predicted` and `observed`, over the rows.
-        precision:
-          type: object
-          description: Null for a class that was never predicted.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        recall:
-          type: object
-          description: Null for a class that no row has.
-          additionalProperties:
-            type:
-            - number
-            - 'null'
-        model:
-          $ref: '#/components/schemas/ModelStamp'
-        folds:
-          type: integer
-        seed:
-          type: integer
-        target:
-          type: string
-        rows:
-          type: number
-          description: How many rows were scored, by weight.
-        confusion:
-          type: object
-          description: By actual class, then by predicted.
-          additionalProperties:
-            type: object
-            additionalProperties:
-              type: number
-        support:
-          type: object
-          description: How many rows each class has.
-          additionalProperties:
-            type: number
-        baseline:
-          description: What the class frequencies alone score.
-          anyOf:
-          - $ref: '#/components/schemas/Scores'
-          - type: 'null'
-        log_likelihood:
-          type:
-          - number
-          - 'null'
-          description: The sum of ln P(row). Null if any row is impossible.
-        mean_log_likelihood:
-          type:
-          - number
-          - 'null'
-          description: The same for each row.
-        impossible_rows:
-          type: number
-        log_likelihood_of_possible_rows:
-          type: number
-        warnings:
-          type: array
-          items:
-            type: string
-        against:
-          $ref: '#/components/schemas/ScoredVersion'
-        difference:
-          $ref: '#/components/schemas/Difference'
-      required:
-      - model
-      - rows
-      - warnings
       additionalProperties: false
   responses:
     Refused:

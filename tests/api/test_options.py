@@ -48,7 +48,7 @@ def test_a_name_with_a_comma_stays_whole_in_appends_and_batches(trained):
         ("retrain?m=nan", {}, "'m'"),
         ("retrain?ignroe=id", {}, "Did you mean 'ignore'"),
         ("evaluate?ignore=id", {"folds": 2}, "takes no parameter 'ignore'"),
-        ("fit?totals=drop", WEATHER, "'totals'"),
+        ("fit?totals=drop", ROWS, "takes no parameter 'totals'"),
         ("classify?sheet=a", WEATHER, "takes no parameter 'sheet'"),
     ],
 )

@@ -1,12 +1,14 @@
 """The changes that `fit`, `rows` and `retrain` make to a network and the rows that it keeps."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from beliefd.api.context import services
+from beliefd.api.context import queued_if_large, services
 from beliefd.api.schemas.fitting import FitSettingsSchema, RefitSchema, RelearnSchema
 from beliefd.api.uploads import RowsBody
+from beliefd.budget import BytesPer
 from beliefd.data.dataset import DataSet, Learned
 from beliefd.data.fit_record import FitRecord
 from beliefd.data.model_rows import check_weights_to_append, read_rows
@@ -128,6 +130,10 @@ def record_of(version: Version, lacks: str) -> FitRecord:
 
 def stored_rows(version: Version, model: Learned) -> DataSet:
     return DataSet.of(model, services().store.chunks.of(version))
+
+
+def queued_for_rows(model: Learned) -> AbstractContextManager[None]:
+    return queued_if_large(BytesPer.STORED_CELL * model.row_count * len(model.columns))
 
 
 def _settings_in(given: Given) -> dict[str, Any]:

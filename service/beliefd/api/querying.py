@@ -28,6 +28,7 @@ from beliefd.data.reading import check_options, format_of, read_table
 from beliefd.data.sniffing import TABLE_FORMATS, is_one_json_row, sniff, unread_format
 from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import InvalidRequest, MalformedBody, NotFound, Problem, TooLarge
+from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.temporal import TemporalNetwork
@@ -109,6 +110,19 @@ def resolve_temporal(
 def as_temporal(version: Version, model: Model, asked: str) -> TemporalNetwork:
     if not isinstance(model, TemporalNetwork):
         raise InvalidRequest(f"{asked} is for a network with a 'transition', and {quoted(version)} has none.")
+    return model
+
+
+def as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
+    if isinstance(model, TemporalNetwork):
+        raise InvalidRequest(
+            f"{quoted(version)} is a temporal network, which keeps no rows, so it has no {lacks}. POST all "
+            f"of its series to {version.name}/fit."
+        )
+    if not isinstance(model, Classifier):
+        raise InvalidRequest(
+            f"{quoted(version)} is of kind {model.kind}, not naive_bayes, so it has no {lacks}."
+        )
     return model
 
 

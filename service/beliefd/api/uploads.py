@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from marshmallow import Schema
 
 from beliefd.api.inputs import merged
+from beliefd.api.schemas.evaluation import EvaluateSchema
 from beliefd.api.schemas.fitting import FitRequestSchema
-from beliefd.api.schemas.training import EvaluateSchema
 from beliefd.api.schemas.uploads import UploadQuerySchema
 from beliefd.budget import Budget, Deadline
 from beliefd.data.fit_record import FitRecord
