@@ -4237,7 +4237,9 @@ components:
           type: string
           description: By default, a classifier's own. With none, other models give the rows' log likelihood.
         against:
-          type: string
+          type:
+          - string
+          - integer
           description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
         rows:
           type: array

@@ -217,7 +217,8 @@ def test_a_folder_is_loaded_with_its_options(server, tmp_path):
 def test_folds_score_what_uploads_of_the_other_folds_would(client, target):
     frame, whole = patients(150).drop("children"), Learner(client)
     options = {"bins": {"age": 3}, "score": "bdeu", "forbid": [["age", "pressure"]]}
-    intervals = variable_in(whole.learn(frame, **options), target or "age").get("intervals")
+    bounds = {each["name"]: each.get("intervals") for each in whole.learn(frame, **options)["variables"]}
+    intervals = bounds.get(target)
     asked = {"target": target} if target else {}
     found = whole.post("evaluate", {"folds": 3, "seed": 2, **asked})
     classes = np.zeros(frame.height, int)
@@ -226,6 +227,8 @@ def test_folds_score_what_uploads_of_the_other_folds_would(client, target):
             np.digitize(frame[target], intervals[1:-1]) if intervals else (frame[target] == "yes").to_numpy()
         )
         options["bins"] |= {target: intervals} if intervals else {}
+    else:
+        options["bins"] = {name: own for name, own in bounds.items() if own}
     folds, score, parts = stratified_folds(classes, 3, 2), "log_loss" if target else "mean_log_likelihood", []
     for fold in range(3):
         whole.learn(frame.filter(folds != fold), **options)
@@ -241,3 +244,67 @@ def test_folds_give_no_credit_for_arcs_that_chance_suggested(learner):
     seen, unseen = (learner.post("evaluate", body, target="y") for body in (frame, {"folds": 3}))
     assert seen["log_loss"] < seen["baseline"]["log_loss"] - 0.05
     assert unseen["log_loss"] > unseen["baseline"]["log_loss"]
+
+
+def test_the_table_that_was_learned_from_is_a_batch(learner):
+    frame = CHAIN.with_row_index("id").with_columns(blank=None, n=2)
+    learner.learn(frame, ignore="id", weight="n")
+    answers, plain = (
+        pl.read_csv(learner.post("classify", each, target="c").encode())
+        for each in (frame.rename({"id": "ID"}), CHAIN)
+    )
+    assert answers.drop("ID", "blank", "n").equals(plain) and answers["ID"].to_list() == list(range(200))
+    problem = learner.call("POST", "/classify", frame.with_columns(other=1), [422], target="c")
+    assert "for the column 'other'." in problem["detail"]
+
+
+def test_held_out_rows_are_scored_without_values_that_were_never_seen(learner):
+    learner.learn(CHAIN)
+    found, blank = (
+        learner.post("evaluate", changed("b", 3, value, CHAIN), target="c") for value in ("rare", None)
+    )
+    assert found["log_loss"] == blank["log_loss"] and "'rare', first in line 5" in found["warnings"][0]
+    rows = changed("b", 3, "rare", CHAIN)
+    learner.call("POST", "/evaluate", rows, [422])
+    learner.call("POST", "/evaluate", rows, [422], target="b")
+    learner.post("rows", rows)
+    compared = learner.post("evaluate", {"rows": rows.to_dicts(), "target": "c", "against": 1})
+    assert compared["against"]["log_loss"] == found["log_loss"]
+
+
+def test_folds_with_fewer_rows_do_not_gain_likelihood_from_fewer_bins(learner):
+    frame = pl.DataFrame({"x": np.random.default_rng(0).random(420)})
+    assert len(learner.learn(frame)["variables"][0]["states"]) == 4
+    assert learner.post("evaluate", {"folds": 3})["mean_log_likelihood"] == pytest.approx(
+        -np.log(4), abs=0.03
+    )
+
+
+def test_ranges_rise_and_retrain_still_reads_numbers_by_them(learner):
+    ranges = ["<5", "5-12", "12-30", "30+"]
+    assert learner.learn(pl.DataFrame({"age": ranges[::-1] * 5}))["variables"][0]["states"] == ranges
+    grown = learner.post("rows", "age\n7\n40\n")
+    assert learner.post("retrain")["digest"] == grown["digest"]
+
+
+def test_retrain_keeps_the_bins_that_appended_rows_have_named(learner):
+    age = variable_in(learner.learn(frame := patients(100)), "age")
+    learner.post("rows", changed("age", 0, age["states"][0], frame))
+    again = learner.post("retrain", {"drop": {"pressure": frame["pressure"][1]}})
+    assert variable_in(again, "age")["intervals"] == age["intervals"]
+    assert any("'age' stay" in warning for warning in again["warnings"])
+    assert age["states"][0] in learner.call("GET", "/rows", format="csv")
+    assert "age" not in [each["name"] for each in learner.post("retrain", ignore="age")["variables"]]
+
+
+def test_constraints_in_the_document_and_the_query_string_both_hold(learner):
+    document = {"rows": patients(100).to_dicts(), "require": [["children", "age"]], "bins": {"age": 2}}
+    answer = learner.learn(document, require=[["children", "ill"]], bins={"pressure": 5})
+    assert {("children", "age"), ("children", "ill")} <= arcs_of(answer)
+    assert [len(variable_in(answer, name)["states"]) for name in ("age", "pressure")] == [2, 5]
+
+
+def test_rows_with_a_target_need_no_kind(learner):
+    from_file = learner.call("PUT", "", CHAIN.cast(pl.String), target="c", structure="tan")
+    rows = {"rows": CHAIN.cast(pl.String).to_dicts()}
+    assert learner.call("PUT", "", rows, target="c", structure="tan")["digest"] == from_file["digest"]

@@ -19,7 +19,7 @@ from beliefd.learning.edited_fits import relearning
 from beliefd.learning.fitting import FitSettings
 from beliefd.learning.series import fit_series
 from beliefd.learning.structure.networks import learn_again
-from beliefd.learning.updating import add_rows, first_fit, refit
+from beliefd.learning.updating import add_rows, refit
 from beliefd.model.distributions import CPT
 from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network
@@ -45,7 +45,7 @@ def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> 
         ignored=tuple(dict.fromkeys(possible_names(options.ignore))),
         case=given.get("case"),
     )
-    change = Change(*first_fit(record, table, shared.budget))
+    change = Change(*add_rows(record, lambda: DataSet(()), table, shared.budget))
     before, notes = shared.store.catalog.fit_fields(version), []
     if before and change.record and before["fingerprint"] != change.record.fingerprint.hex():
         notes.append(

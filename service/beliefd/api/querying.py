@@ -32,6 +32,7 @@ from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
 from beliefd.model.temporal import TemporalNetwork
+from beliefd.model.variable import VariableIndex
 from beliefd.queries.answers import Answer, Fields
 from beliefd.queries.batches import answer_cases, answer_one, answer_table
 from beliefd.queries.context import QueryContext
@@ -135,6 +136,13 @@ def with_slices(version: Version, model: Model, slices: int) -> TemporalNetwork:
 def ref_beside(version: Version, against: str) -> str:
     """`against` is a number or alias of the same model, or a whole `name@…`."""
     return against if "@" in against else f"{version.name}@{against}"
+
+
+def unread_columns(version: Version, index: VariableIndex) -> list[str]:
+    """Those that its training rows had, and that are no evidence."""
+    fit = services().store.catalog.fit_fields(version) or {"ignored": (), "columns": ()}
+    ignored = [name for name, kind in index.others.items() if kind == "ignored"]
+    return ignored + [name for name in (*fit["ignored"], *fit["columns"]) if index.find(name) is None]
 
 
 def resolve_model(ref: str) -> tuple[Version, Model]:
@@ -252,6 +260,7 @@ def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body
         raise InvalidRequest("A CSV has no room for steps or standard errors. Send the rows as JSON cases.")
     version, context = context_at(ref, given.get("slices"))
     index, keep = context.compiled.index, given.get("keep", ())
+    unread = unread_columns(version, index)
     asked = query(context, validated(body.schema, _fields_in(given, index.names), noun="query parameter"))
     with noting_assumptions() as assumptions:
         table = read_table(
@@ -259,10 +268,7 @@ def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body
             format_name,
             TableOptions.of(given, context.limits, assumptions),
             index.names,
-            unread=[
-                *possible_names(keep),
-                *(name for name, kind in index.others.items() if kind == "ignored"),
-            ],
+            unread=[*possible_names(keep), *unread],
             variables=index.variables,
             keeps_empty_records=True,
         )
@@ -270,7 +276,7 @@ def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body
             raise MalformedBody("The table has a header and no rows. Add a row for each case.")
         table.warnings[:0] = assumptions
         started = time.perf_counter()
-        columns = answer_table(asked, table, split_names(keep, table.names))
+        columns = answer_table(asked, table, split_names(keep, table.names), unread)
     record_engine_time(started)
     return Response(write_csv(columns), content_type=CSV, headers={"Model-Version": str(version)})
 

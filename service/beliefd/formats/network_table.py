@@ -52,10 +52,13 @@ class BinsField(fields.Raw):
             return _bins(value)
         if not isinstance(value, dict):
             raise ValidationError(must_be("a count, or an object with a count or bounds by column", value))
-        try:
-            return {(column := name): _bins(value[column]) for name in value}
-        except ValidationError as error:
-            raise ValidationError({column: error.messages}) from None
+        by_column = {}
+        for name, own in value.items():
+            try:
+                by_column[name] = _bins(own)
+            except ValidationError as error:
+                raise ValidationError({name: error.messages}) from None
+        return by_column
 
 
 def _bins(value: Any) -> int | list[float | None]:
@@ -140,10 +143,15 @@ class NetworkTable:
 
 
 def settings_given(document: Members, query: Given, columns: Sequence[str]) -> dict[str, Any]:
-    """A query parameter wins over the field of the same name, but lists of columns join."""
+    """A query parameter wins over the field of the same name, but lists of columns or arcs join."""
     given = {**document, **query}
     for key in query.keys() & TYPE_LISTS:
         given[key] = [*(document.get(key) or ()), *split_names(query[key], columns)]
+    for key in ("require", "forbid"):
+        if query.get(key) and document.get(key):
+            given[key] = [*document[key], *query[key]]
+    if isinstance(query.get("bins"), dict) and isinstance(document.get("bins"), dict):
+        given["bins"] = document["bins"] | query["bins"]
     if given.get("weight") is not None:
         given["weight"] = column_named(given["weight"], NameIndex(columns))
     return given
@@ -169,10 +177,8 @@ def read_table_file(data: bytes, options: LearningOptions, format_name: str) -> 
     table = read_table(data, format_name, options, expected, unread=possible_names(options.ignore))
     if not table.height:
         raise InvalidModel(f"The file has no rows to learn from.{no_rows_hint(format_name)}")
-    declared, weight = (
-        table.declarations,
-        options.weight and column_named(options.weight, NameIndex(table.names)),
-    )
+    declared = table.declarations
+    weight = options.weight and column_named(options.weight, NameIndex(table.names))
     in_file = StructureOptions(
         numeric=[name for name in declared if declared[name].type == "numeric" and name != weight],
         states={name: states for name in declared if (states := declared[name].states)},

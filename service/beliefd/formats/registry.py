@@ -146,7 +146,8 @@ def read_upload(data: bytes, given: Given, limits: Limits, assumptions: list[str
     format_name, stated_kind = _format_of(data, given), given.get("kind")
     if format_name == "json":
         content = load_document(data, FileOptions.of(given, limits, assumptions))
-        kind = content["kind"] = _kind_of_document(content.get("kind", stated_kind))
+        implied_kind = stated_kind or ("naive_bayes" if "target" in given else None)
+        kind = content["kind"] = _kind_of_document(content.get("kind", implied_kind))
     elif format_name in ROW_FORMATS:
         kind = stated_kind if stated_kind and format_name in KINDS[stated_kind].readers else "naive_bayes"
     else:

@@ -55,10 +55,8 @@ def classifier_learner(model: Classifier, stored: DataSet, budget: Budget) -> Le
 def network_learner(
     network: Network, record: FitRecord, stored: DataSet, target: Variable | None, folds: int, budget: Budget
 ) -> Learner:
-    rows, seconds = (
-        without_weightless(stored_table(stored)),
-        SHARE_FOR_FITTING * budget.limits.query_seconds / folds,
-    )
+    rows = without_weightless(stored_table(stored))
+    seconds = SHARE_FOR_FITTING * budget.limits.query_seconds / folds
     read = {name: column for name, column in rows.columns.items() if name in network.index.exact}
     warnings = set()
     searches = record.structure is not None and not options_of(record).edited
@@ -72,7 +70,9 @@ def network_learner(
             learned = learn_fold(record, some, target.name if target else None, seconds, budget)
             if learned.structure.is_cut_short:
                 warnings.add("In some folds, the search was stopped at its share of the time. Ask for fewer.")
-        fitted = learned.fitted if searches else fitted_to(record, some, seconds, budget)
+            fitted = learned.fitted
+        else:
+            fitted = fitted_to(record, some, seconds, budget)
         if not fitted.report["converged"]:
             warnings.add("In some folds, EM reached its limit of iterations or its share of the time.")
         return fitted.network

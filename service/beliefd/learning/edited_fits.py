@@ -26,26 +26,26 @@ def after_edit(record: FitRecord, base: Network, network: Network) -> tuple[FitR
     nodes, edited, newly = [], {}, []
     keeps_counts = base.index.names == network.index.names
     for node in network.nodes:
-        name, position = node.variable.name, base.index.exact.get(node.variable.name)
-        old = None if position is None else base.nodes[position]
-        is_alike = old is not None and _layout(base, old) == _layout(network, node)
-        keeps_counts &= is_alike and old is not None and _counts_alike(old, node)
+        name = node.variable.name
+        old = base.nodes[base.index.exact[name]] if name in base.index.exact else None
+        if old and _layout(base, old) != _layout(network, node):
+            old = None  # its numbers are no longer this table's
+        keeps_counts &= old is not None and _counts_alike(old, node)
         if not isinstance(node.distribution, CPT):
             nodes.append(node)
             continue
         table = node.distribution.rows
-        if position is not None and old and is_alike and isinstance(old.distribution, CPT):
-            rows = np.flatnonzero(
-                ~np.isclose(table, old.distribution.rows, RESCALING, 0).all(axis=1)
-            ).tolist()
-            nodes.append(_with_rows(record.origin.nodes[position], node, rows))
+        if old and isinstance(old.distribution, CPT):
+            is_same = np.isclose(table, old.distribution.rows, RESCALING, 0).all(axis=1)
+            rows = np.flatnonzero(~is_same).tolist()
+            nodes.append(_with_rows(record.origin.nodes[base.index.exact[name]], node, rows))
         else:
             rows = list(range(len(table)))
             nodes.append(node)
         # A new zero may rule out a stored row, which only reading them can show.
         keeps_counts &= bool(table[rows].all())
         newly += [name] if rows else []
-        if rows := sorted({*rows, *(record.edited.get(name, ()) if is_alike else ())}):
+        if rows := sorted({*rows, *(record.edited.get(name, ()) if old else ())}):
             edited[name] = rows
     note = f"The edited rows in the tables of {listed(newly)} will stay as they are when data is added."
     if record.structure and (newly or not keeps_counts or network.utilities):

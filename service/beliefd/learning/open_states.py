@@ -1,12 +1,12 @@
 """Variables whose states come from the rows: in a structure that lists none, or a learned network."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from beliefd.budget import Deadline
-from beliefd.data.column import coded_columns
+from beliefd.data.column import Column, coded_columns
 from beliefd.data.fit_record import CompleteCounts, FitRecord
 from beliefd.data.states import assign_states
 from beliefd.data.table import Table
@@ -61,6 +61,21 @@ def without_unseen_states(record: FitRecord, table: Table, deadline: Deadline) -
             if states := tuple(variable.states[state] for state in seen if state >= 0):
                 changed[variable.name] = replace(variable, states=states)
     return replace(record, origin=_with_variables(record.origin, changed), counts=None)
+
+
+def without_unseen_values(table: Table, variables: Sequence[Variable], limits: Limits) -> Table:
+    """Empties the cells that hold no state, with a warning. Held-out rows often have a rare value or two."""
+    columns, warnings, deadline = dict(table.columns), list(table.warnings), Deadline(limits)
+    for variable in (each for each in variables if each.name in columns):
+        name, column = variable.name, columns[variable.name]
+        if rows := list(read_states(table, name, Labels(variable), deadline)[1]):
+            values = list(dict.fromkeys(column.raw().gather(rows)))
+            columns[name] = Column.of_series(column.raw().replace(values, None))
+            warnings.append(
+                f"{quoted(name)} has no state {listed(values)}, first in {table.place(rows[0])}. Rows "
+                f"scored without such a value: {len(rows):,}."
+            )
+    return replace(table, columns=columns, warnings=warnings)
 
 
 def _open_nodes(record: FitRecord) -> list[Node]:

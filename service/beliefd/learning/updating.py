@@ -43,14 +43,6 @@ class Updated(NamedTuple):
     record: FitRecord | None
 
 
-def first_fit(record: FitRecord, table: Table, budget: Budget) -> Updated:
-    """The record has an origin and settings, but no rows yet. Any `weight` of its names `table.weights`.
-
-    The table's columns are spelled as the variables are. All are stored, and those that name none not read.
-    """
-    return add_rows(record, lambda: DataSet(()), table, budget)
-
-
 def add_rows(
     record: FitRecord,
     stored: Callable[[], DataSet],
@@ -59,7 +51,11 @@ def add_rows(
     *,
     swapped: str | None = None,
 ) -> Updated:
-    """A record's `weight` may be new: the stored rows then count once. They are fetched only if needed."""
+    """The record may have no rows yet. Those that it has are fetched only if needed.
+
+    Its `weight` names `table.weights`, and may be new: the stored rows then count once. The table's columns
+    are spelled as the variables are. All are stored, and those that name none are not read.
+    """
     check_some_weight(table)
     before, table = record, _with_plain_numbers(record.origin, table)
     counting = without_weightless(table)

@@ -98,15 +98,18 @@ def _answer_together(
                 results[place] = {"error": problem.as_document()}
 
 
-def answer_table(query: Query, table: Table, keep: Sequence[str]) -> list[AnswerColumn]:
-    """The kept columns, the answers' columns, then `warnings` and `error`."""
+def answer_table(
+    query: Query, table: Table, keep: Sequence[str], unread: Sequence[str]
+) -> list[AnswerColumn]:
+    """The kept columns, the answers' columns, then `warnings` and `error`. Any of `unread` are kept too."""
     index = query.context.compiled.index
     columns = {name: index.find(name) for name in table.names}
     kept = kept_names(table, keep)
+    passing = NameIndex(list(dict.fromkeys(unread)))
     kept.update(
         name
         for name, at in columns.items()
-        if at is not None and index.others.get(index.names[at]) == "ignored"
+        if (passing.find(name) is not None if at is None else index.names[at] in passing.exact)
     )
     if strangers := [name for name, at in columns.items() if at is None and name not in kept]:
         near = index.near(strangers[0])

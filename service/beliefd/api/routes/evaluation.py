@@ -14,7 +14,7 @@ from beliefd.api.blueprint import TEXT, Blueprint
 from beliefd.api.context import queued_if_large, request, services
 from beliefd.api.inputs import read_body
 from beliefd.api.network_rows import queued_for_rows, stored_rows
-from beliefd.api.querying import as_classifier, ref_beside, resolve
+from beliefd.api.querying import as_classifier, ref_beside, resolve, unread_columns
 from beliefd.api.schemas import evaluation as schemas
 from beliefd.api.uploads import RowsBody, rows_body
 from beliefd.budget import BytesPer
@@ -23,6 +23,7 @@ from beliefd.data.options import Given, refuse_others
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.learning import comparison, cross_validation, evaluation
+from beliefd.learning.open_states import without_unseen_values
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
 from beliefd.model.names import quoted
@@ -113,12 +114,16 @@ def _held_out(
     target_name, weight = target.name if target else None, _weight_of(version, compiled.model)
     weight = weight or (_weight_of(other.version, other.compiled.model) if other else None)
     # What a fit passed over, or stores without reading, is passed over here too.
-    fit = services().store.catalog.fit_fields(version) or {"ignored": [], "columns": []}
     known = {*names, weight, options.weight}
-    unwanted = [name for name in (*fit["ignored"], *fit["columns"]) if name not in known]
+    unwanted = [name for name in unread_columns(version, compiled.index) if name not in known]
     rows = read_rows(
         body.content, body.format, options, names, variables, target_name, unread, weight, unwanted
     )
+    if target is not None:
+        learned = _with_learned_states(version, compiled) + (_with_learned_states(*other) if other else [])
+        rows = without_unseen_values(
+            rows, [each for each in learned if each.name != target.name], budget.limits
+        )
     if other is None:
         if target is None:
             return evaluation.log_likelihood(compiled, rows, budget).report
@@ -128,6 +133,13 @@ def _held_out(
     else:
         report = comparison.on_rows(compiled, other.compiled, str(other.version), target, rows, budget)
     return other.stamped(report)
+
+
+def _with_learned_states(version: Version, compiled: CompiledModel) -> list[Variable]:
+    """In a network from a table, the variables whose states are just those that its rows happened to have."""
+    fit = services().store.catalog.fit_fields(version)
+    names = set(fit["open_states"]) if fit and fit["structure"] else ()
+    return [each for each in compiled.variables if each.name in names]
 
 
 def _cross_validated(

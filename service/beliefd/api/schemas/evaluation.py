@@ -1,5 +1,7 @@
 """What `evaluate` takes, and its scores."""
 
+from typing import Any
+
 from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import ModelStampSchema
@@ -7,11 +9,18 @@ from beliefd.api.schemas.training import FileQuerySchema, WeightSchema, by_class
 from beliefd.api.schemas.uploads import TotalsSchema
 from beliefd.data.json_rows import rows_field
 from beliefd.data.options import names_option, text_option
-from beliefd.schemas import about
+from beliefd.schemas import Text, about
 
 MAX_FOLDS = 1000
 TARGET = "By default, a classifier's own. With none, other models give the rows' log likelihood."
 AGAINST = "A version to score on the same rows: a number, an alias, or `name@…` of another model."
+
+
+class VersionField(Text):
+    """Answers give a version as a number, so it may come back as one."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
+        return str(value) if type(value) is int else super()._deserialize(value)
 
 
 class EvaluateQuerySchema(WeightSchema, TotalsSchema, FileQuerySchema):
@@ -22,7 +31,7 @@ class EvaluateQuerySchema(WeightSchema, TotalsSchema, FileQuerySchema):
 
 class EvaluateSchema(WeightSchema):
     target = fields.String(metadata=about(TARGET))
-    against = fields.String(metadata=about(AGAINST))
+    against = VersionField(metadata=about(AGAINST, type=["string", "integer"]))
     rows = rows_field(metadata=about("Labelled rows."))
     ignore = fields.List(fields.String(), metadata=about("Columns of the rows to pass over."))
     folds = fields.Integer(

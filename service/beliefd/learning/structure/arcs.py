@@ -49,16 +49,17 @@ def learn_structure(
     codes, weights = spread_out(codes, weights)
     families, effort = Families(codes, sizes, weights, options.score), 1 / (1 + rounds)
     graph, is_cut_short = best_graph(families, constraints, options.seed, search_deadline, effort)
-    imputer = Imputer(codes, sizes, weights, options.seed) if rounds else None
-    for _ in range(rounds):
-        assert imputer is not None
-        imputer.redraw(graph, search_deadline)
-        families = Families(imputer.completed, sizes, weights, options.score)
-        found, is_late = best_graph(families, constraints, options.seed, search_deadline, effort)
-        if not is_late or _gain(families, found) > _gain(families, graph):
-            graph = found
-        if is_cut_short := is_cut_short or is_late:
-            break
+    if rounds:
+        imputer = Imputer(codes, sizes, weights, options.seed)
+        for _ in range(rounds):
+            imputer.redraw(graph, search_deadline)
+            families = Families(imputer.completed, sizes, weights, options.score)
+            found, is_late = best_graph(families, constraints, options.seed, search_deadline, effort)
+            if not is_late or _gain(families, found) > _gain(families, graph):
+                graph = found
+            is_cut_short |= is_late
+            if is_cut_short:
+                break
     graph, strengths = _pruned(graph, constraints, families, codes)
     arc_count = len(strengths)
     while not is_answerable(graph, sizes, limits):

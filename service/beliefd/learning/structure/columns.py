@@ -1,11 +1,12 @@
 """A table's columns as a network's variables, after the checks that a classifier's columns get."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
+from beliefd.budget import Deadline
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.states import assign_states
 from beliefd.data.structure_options import StructureOptions
@@ -24,10 +25,13 @@ from beliefd.learning.column_types import (
 from beliefd.learning.plain_numbers import read_numbers
 from beliefd.learning.structure.bins import bin_codes, binned, usual_bin_count
 from beliefd.model.classifier_attributes import CategoricalAttribute
+from beliefd.model.domains import Labels
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
+from beliefd.model.range_names import scale_in_names
 from beliefd.model.spellings import as_number
 from beliefd.model.variable import Variable
+from beliefd.queries.table_cases import read_states
 
 MAX_STATES = 10_000
 
@@ -43,8 +47,23 @@ class Coded:
 class ColumnReader:
     """No row has the weight 0. Checks go on past a fault, which `doubts` notes, to find the others."""
 
-    def __init__(self, table: Table, options: StructureOptions, doubts: Doubts) -> None:
+    def __init__(
+        self,
+        table: Table,
+        options: StructureOptions,
+        doubts: Doubts,
+        earlier: Sequence[Variable],
+        deadline: Deadline,
+    ) -> None:
         self._table, self._options, self._doubts = table, options, doubts
+        # Appends may give a range by its name or by a number in it. Only its variable can read both.
+        self.kept = {
+            each.name: coded
+            for each in earlier
+            if each.is_measured and each.name in table.columns and each.name not in options.ignore
+            if not (each.declares_numbers and each.name in options.categorical)
+            if (coded := _numbers_and_names(table, each, deadline))
+        }
         # Fractions are no evidence that a value recurs, so rows that have them count once each.
         self._counts = table.weights if table.weights is not None and are_counts(table.weights) else None
         self._types = declared_types(options)
@@ -53,8 +72,9 @@ class ColumnReader:
 
     def read(self, names: list[str]) -> list[Coded]:
         table, labelled, measured, empty = self._table, {}, {}, []
-        types = map_on_threads(self._type, names, table.height * len(names))
-        for name, found in zip(names, types, strict=True):
+        fresh = [name for name in names if name not in self.kept]
+        types = map_on_threads(self._type, fresh, table.height * len(fresh))
+        for name, found in zip(fresh, types, strict=True):
             with self._doubts.noted():
                 if found == "text":
                     raise _free_text(name)
@@ -76,7 +96,11 @@ class ColumnReader:
                 )
         if empty:
             self.warnings.append(f"No row has a value for {listed(empty)}, so the network goes without.")
-        columns = labelled | cut_into_bins(measured, table.weights, self._options)
+        if self.kept:
+            self.warnings.append(
+                f"The states of {listed(list(self.kept))} stay, since rows have both names and numbers."
+            )
+        columns = self.kept | labelled | cut_into_bins(measured, table.weights, self._options)
         for name in measured:
             asked, bounds = self._options.bins_of(name), columns[name].variable.intervals or ()
             if not isinstance(asked, int | None) and 1 < len(asked) < len(bounds):
@@ -140,8 +164,19 @@ def cut_into_bins(
     return dict(zip(columns, map_on_threads(cut, columns, sum(map(len, columns.values()))), strict=True))
 
 
+def _numbers_and_names(table: Table, variable: Variable, deadline: Deadline) -> Coded | None:
+    """If the column has both, and the variable a state for each."""
+    numbers, words = table.numbers(variable.name)
+    if not len(words) or np.isin(numbers[~np.isnan(numbers)], list(variable.by_number)).all():
+        return None
+    states, faults = read_states(table, variable.name, Labels(variable), deadline)
+    return None if faults else Coded(variable, states)
+
+
 def _in_order(states: tuple[str, ...]) -> tuple[str, ...]:
-    """One that does not depend on the order of the rows: numbers rising, and then words by the alphabet."""
+    """Whatever the order of the rows: numbers and ranges rising, and then words by the alphabet."""
+    if states and (scale := scale_in_names(states)):
+        return tuple(state for _, state in sorted(zip(scale.ranges, states, strict=True)))
 
     def key(state: str) -> tuple[bool, float, str, str]:
         number = as_number(state)

@@ -98,10 +98,8 @@ class Imputer:
         entries: dict[int, np.ndarray],
         logs: dict[int, Floats],
     ) -> None:
-        old, states = (
-            self.completed[variable, rows].astype(np.int32),
-            np.arange(self._sizes[variable])[:, None],
-        )
+        old = self.completed[variable, rows].astype(np.int32)
+        states = np.arange(self._sizes[variable])[:, None]
         firsts = {child: entries[child][rows] - old * stride for child, stride in strides.items()}
         scores = np.zeros((len(states), len(rows)))
         for child, stride in strides.items():

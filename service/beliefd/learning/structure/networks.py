@@ -53,7 +53,7 @@ def learn_network(
     doubts: Doubts,
     deadline: Deadline,
 ) -> Updated:
-    """`blank` has no rows. It gives the column of weights, the fit's settings, and any labels to keep."""
+    """`blank` has no rows. It gives the column of weights, the fit's settings, and any earlier variables."""
     names = _columns_to_learn(table, options, blank.weight, budget)
     table = weighted(table, blank.weight)
     check_some_weight(table)
@@ -61,20 +61,24 @@ def learn_network(
     table = with_plain_numbers(table, [name for name in names if name not in types], doubts)
     counting = without_weightless(table)
     with budget.heavy(_bytes_to_learn(counting.height, len(names))):
-        reader = ColumnReader(counting, options, doubts)
+        reader = ColumnReader(counting, options, doubts, blank.origin.variables, deadline)
         if not (columns := reader.read(names)):
             raise InvalidModel("Every cell is empty, so there is nothing to learn from.")
         columns = [_labelled_as_before(each, blank.origin) for each in columns]
         learned = _learned(columns, counting, options, blank, deadline.seconds_left, budget)
     origin, fitted, structure, is_cut_short = learned
     measured = [each.name for each in origin.variables if each.declares_numbers]
-    plain = {name: plainly(table.columns[name], table.numbers(name)[0]) for name in measured}
+    plain = {
+        name: plainly(table.columns[name], table.numbers(name)[0])
+        for name in measured
+        if name not in reader.kept
+    }
     record = replace(
         blank,
         origin=origin,
         structure=asdict(options),
         columns=tuple(table.names),
-        open_states=tuple(name for name in origin.index.names if name not in (*plain, *options.states)),
+        open_states=tuple(name for name in origin.index.names if name not in (*measured, *options.states)),
         case=options.case,
     )
     warnings = first_warnings([*table.warnings, *about_light_weights(table), *reader.warnings])
@@ -108,10 +112,11 @@ def learn_again(
 def learn_fold(record: FitRecord, rows: Table, target: str | None, seconds: float, budget: Budget) -> Learned:
     """Bins, arcs and tables from just these of the stored rows.
 
-    The variables and their states stay, so that any other row can be scored, and so do the target's bins.
+    The variables and their states stay, so that any other row can be scored, and so do the bins of what is
+    predicted. With no target that is every variable: under fewer bins, any row would seem more likely.
     """
     options, variables, until = options_of(record), record.origin.variables, clock() + seconds
-    measured = [each.name for each in variables if each.intervals and each.name != target]
+    measured = [each.name for each in variables if each.intervals and target not in (None, each.name)]
     read = {name: rows.numbers(name) for name in measured if isinstance(options.bins_of(name), int | None)}
     # Appended rows may name a bin in place of a number. Such a column cannot be cut again.
     numbers = {name: own for name, (own, words) in read.items() if not len(words)}

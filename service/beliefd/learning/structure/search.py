@@ -76,7 +76,7 @@ def _sample(families: Families, seed: int) -> Families:
 def _exact(families: Families, constraints: Constraints, deadline: float) -> Graph:
     """Dynamic programming over the subsets, each a bit mask: the best graph on one has some variable last."""
     count, required = len(families.sizes), constraints.required
-    options = [(child, own) for child, own in enumerate(required)]
+    options = list(enumerate(required))
     gains = families.gains(*zip(*options, strict=True)).tolist()
     free = [np.flatnonzero(own).tolist() for own in constraints.optional]
     larger = [
