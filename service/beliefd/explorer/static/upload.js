@@ -21,6 +21,7 @@ class Result {
   show(state, parts, actions = [this.dismissal]) {
     this.line.className = state;
     this.line.replaceChildren(element("div", {}, element("strong", {}, this.title), ...parts), ...actions);
+    byId("uploads").scrollTop = this.line.offsetTop;
   }
 
   get dismissal() {
@@ -104,23 +105,19 @@ class Upload {
   }
 
   async sendFile(method, path, options) {
-    const { file } = this;
-    await checkUnchanged(file);
-    try {
-      return JSON.parse(await send(method, path, { body: file, ...options }));
-    } catch (problem) {
-      if (problem instanceof Problem && !problem.status) await checkUnchanged(file);
-      throw problem;
-    }
+    return JSON.parse(await send(method, path, { body: await bytesOf(this.file), ...options }));
   }
 }
 
-/** A browser will not send a file that has changed since it was dropped, and reports that as a network error. */
-async function checkUnchanged(file) {
+/**
+ * A file may have changed since it was dropped. Sent as it is, Chromium reports a network error, and Firefox cuts it
+ * to its old length. Read first, it is either whole or refused.
+ */
+async function bytesOf(file) {
   try {
-    await file.slice(0, 1).arrayBuffer();
+    return await file.arrayBuffer();
   } catch {
-    const detail = `${file.name} has changed or moved since it was dropped, or is a folder. Drop it again.`;
+    const detail = `${file.name} has changed or moved since it was dropped, or is a folder or too large. Drop it again.`;
     throw new Problem({ title: "Cannot read the file", detail, code: "unreadable_file", status: 400 });
   }
 }
