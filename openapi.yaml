@@ -6762,6 +6762,16 @@ components:
           - number
           - 'null'
           description: The standard deviation, null when the mean is.
+        mean_standard_error:
+          type:
+          - number
+          - 'null'
+          description: 'Of an estimate: an upper bound.'
+        sd_standard_error:
+          type:
+          - number
+          - 'null'
+          description: 'Of an estimate: an upper bound.'
       required:
       - mean
       - sd

@@ -158,12 +158,55 @@ def test_a_cause_that_no_run_can_move_claims_no_more_than_the_starts_show(servic
         node("Copy", ["Likely"], COPY),
         node("Sign", ["Copy"], [[0.5, 0.5]] * 2),
     ]
-    monkeypatch.setattr("beliefd.engine.estimation.annealing.RARE", 1e-9)
+    monkeypatch.setattr("beliefd.engine.estimation.scouts.RARE", 1e-9)
     answer = service.store(network(*variables)).ask(
         "classify", target="Likely", evidence=evidence | {"Sign": True}, **QUICK
     )
     assert answer["probabilities"]["true"] == 1
     assert is_within(1, answer["standard_errors"]["true"], 0.99)
+
+
+def all_at_once():
+    names = [f"A{number}" for number in range(8)]
+    return [*(cause(name, 0.1) for name in names), {"name": "Rare", "formula": " and ".join(names)}]
+
+
+def one_after_another():
+    names = [*(f"A{number}" for number in range(7)), "Rare"]
+    return [cause("A0", 0.1), *(node(name, [last], [[0.1, 0.9], [0, 1]]) for last, name in pairwise(names))]
+
+
+def by_a_gate():
+    return [cause("A0", 0.1), {"name": "Rare", "noisy_or": {"causes": {"A0": 1e-7}}}]
+
+
+@pytest.mark.parametrize("origin", [all_at_once, one_after_another, by_a_gate])
+def test_a_cause_is_found_that_no_table_of_its_own_shows_to_be_rare(service, origin):
+    """Its prior is 1e-8 each time. Sixty weak signs, each behind a hidden variable, add up to show it."""
+    variables, evidence = thicket(hub="A0")
+    for test in range(60):
+        variables.append(node(f"H{test}", ["Rare"], [[0.9, 0.1], [0.1, 0.9]]))
+        variables.append(node(f"T{test}", [f"H{test}"], [[0.9, 0.1], [0.4, 0.6]]))
+        evidence[f"T{test}"] = True
+    service.store(network(*origin(), *variables))
+    for seed in range(2):
+        answer = service.ask("probability", event="Rare", evidence=evidence, **QUICK | {"seed": seed})
+        odds = 1e-8 * (0.85 / 0.45) ** 60
+        assert is_within(answer["probability"], answer["standard_error"], odds / (1 + odds))
+
+
+def test_estimated_moments_have_errors(service):
+    variables, evidence = thicket()
+    level = node("Level", ["C0"], [[0.8, 0.2], [0.2, 0.8]]) | {"states": ["low", "high"], "values": [10, 30]}
+    age = node("Age", ["C1"], [[1, 0], [0.5, 0.5]]) | {"states": ["young", "old"], "intervals": [0, 50, None]}
+    moments = service.store(network(*variables, level, age)).ask(
+        "posterior", targets=["Level", "Age"], evidence=evidence, moments=True, **QUICK
+    )["moments"]
+    for moment, exact in {"mean": 20, "sd": 10}.items():
+        error = moments["Level"][f"{moment}_standard_error"]
+        assert 0 < error < 0.5
+        assert is_within(moments["Level"][moment], error, exact)
+    assert set(moments["Age"].values()) == {None}
 
 
 def rivals():

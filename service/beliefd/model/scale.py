@@ -123,6 +123,20 @@ class Scale:
         doubling = np.where(probabilities[:, is_open].any(axis=1), np.nan, 2.0)
         return (origins + shifts) * doubling, np.hypot.reduce(spreads, axis=1) * doubling
 
+    def moment_errors(self, probabilities: Floats, errors: Floats) -> tuple[float, float]:
+        """The most that these standard errors of one distribution can give its moments, however they combine.
+
+        Both are NaN where an open-ended range may be possible.
+        """
+        lows, radii, is_open = self._halved
+        if (probabilities + errors)[is_open].any():
+            return math.nan, math.nan
+        mean, sd = (each.item() / 2 for each in self.moments(probabilities[None]))
+        gaps = lows + radii - mean
+        # The root of what the errors could add to the variance.
+        added = np.hypot.reduce(np.hypot(gaps, radii / math.sqrt(3)) * np.sqrt(errors))
+        return 2 * float(np.abs(gaps) @ errors), 2 * (math.hypot(sd, added) - sd)
+
     @cached_property
     def _halved(self) -> tuple[Floats, Floats, np.ndarray]:
         """Each range's low end and radius, halved so that no difference overflows, and whether it is open."""

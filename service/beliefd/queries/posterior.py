@@ -110,6 +110,13 @@ class PosteriorWithMoments(Posterior):
     def describe(self, inferred: Inferred, parsed: ParsedConditions) -> Answer:
         numbers = map(finite_or_none, inferred.values[self._probability_count :])
         moments = {name: {moment: next(numbers) for moment in MOMENTS} for name in self._scales}
+        if inferred.standard_errors is not None:
+            values, errors = np.array(inferred.values), np.array(inferred.standard_errors)
+            for name, (scale, own) in self._scales.items():
+                for moment, error in zip(MOMENTS, scale.moment_errors(values[own], errors[own]), strict=True):
+                    moments[name][f"{moment}_standard_error"] = finite_or_none(error)
+                    if not math.isfinite(error):
+                        moments[name][moment] = None
         return super().describe(inferred, parsed) | {"moments": moments}
 
     def columns(self, values: Floats) -> list[AnswerColumn]:

@@ -57,6 +57,8 @@ class PosteriorStepsSchema(Schema):
 class MomentsSchema(Schema):
     mean = _number("Null while an open-ended interval is possible.", required=True, allow_none=True)
     sd = _number("The standard deviation, null when the mean is.", required=True, allow_none=True)
+    mean_standard_error = _number("Of an estimate: an upper bound.", allow_none=True)
+    sd_standard_error = _number("Of an estimate: an upper bound.", allow_none=True)
 
 
 class PosteriorResultSchema(EstimatedSchema):

@@ -3,6 +3,7 @@
 layout        which variables are drawn, and in what order
 blocks        chooses blocks that the engine can solve, and redraws them
 chains        the runs' states, and whose move is next
+scouts        weights that take a few runs to rare states
 annealing     brings the runs to the findings, and estimates the evidence on the way
 tallies       each run's means, by batch
 verdicts      which are taken down, and what they can be trusted for

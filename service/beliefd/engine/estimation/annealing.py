@@ -2,9 +2,6 @@
 
 No log weight of a finding is below -`depth`, which grows from 0. A run may thus contradict a finding at
 first, and works its way to a state that has all of them, however unlikely they are and whatever the zeros.
-
-A few runs are *scouts*, for which rare states are as likely as any until the end. If a rare cause could
-explain the findings, they start from that explanation. Either the runs then come to agree, or it shows.
 """
 
 import math
@@ -15,13 +12,12 @@ import numpy as np
 
 from beliefd.engine.estimation.chains import Chains, Move
 from beliefd.engine.estimation.layout import Layout
+from beliefd.engine.estimation.scouts import KINDS, SCOUTS, scouting
 from beliefd.engine.kernels.sampling.sweeps import RUNS
 from beliefd.engine.solver import Solver
 from beliefd.errors import TooComplex
 from beliefd.model.probabilities import Floats
 
-SCOUTS = 8
-RARE = 0.02
 # Depth grows by even steps up to about the first, then by even factors: to the second in the planned length.
 SHALLOW, DEEP, DEEPEST = 3.0, 25.0, 300.0
 # It ends early once the rest of the way has been worth less than this to every run for so many steps. To stop
@@ -60,28 +56,31 @@ def anneal(
     """`progress` says how much of the planned length has passed, after some seconds' work and moves."""
     findings, records = layout.case.findings, layout.graph.variables
     seen, final = findings.weighted, findings.log_weights[0]
-    starts, (rare, boosts) = layout.starts_of(seen), _rare_states(layout)
+    starts, scouts = layout.starts_of(seen), scouting(layout, solver.deadline)
     # A finding with no parents, as an intervention is, can hold from the start.
     is_root = records["scope_end"][seen] - records["scope_start"][seen] == 1
     is_firm, log_importance = np.repeat(is_root, layout.sizes[seen]), np.full(RUNS, layout.case.log_scale[0])
     for variable, start in zip(seen[is_root], starts[is_root], strict=True):
-        log_importance += np.logaddexp.reduce(
-            _log_rows(layout, variable)[0] + final[start:][: layout.sizes[variable]]
-        )
+        with np.errstate(divide="ignore"):
+            logs = np.log(layout.rows_of(variable)[0])
+        log_importance += np.logaddexp.reduce(logs + final[start:][: len(logs)])
+    weighted = np.append(seen, np.setdiff1d(scouts.leading, seen))
+    boosts, leads = (each[:, layout.slots_of(weighted)] for each in (scouts.boosts, scouts.leads))
 
     def at(depth: float) -> Floats:
         return np.where(is_firm, final, np.maximum(final, -depth))
 
-    def for_each_run(logs: Floats) -> Floats:
-        return np.hstack([np.broadcast_to(logs, (RUNS, len(logs))), boosts])
+    def for_each_run(logs: Floats, own: Floats = boosts) -> Floats:
+        return (own + np.append(logs, np.zeros(own.shape[1] - len(logs))))[KINDS]
 
     current = at(0.0)
-    weakest = findings._replace(weighted=np.append(seen, rare), log_weights=for_each_run(current)[-1:].copy())
+    weakest = findings._replace(weighted=weighted, log_weights=for_each_run(current)[-1:].copy())
     chains = Chains(solver, layout, weakest, random)
-    chains.weigh(for_each_run(current))
+    chains.weigh(for_each_run(current, leads))
     chains.draw_from_tables()
+    chains.weigh(for_each_run(current))
     needs, moves, calm = chains.blocks.needs, 0, 0
-    needs[rare] *= RARE_NEED
+    needs[scouts.rare] *= RARE_NEED
     while True:
         shares = _shares_of_findings(chains)
         lags, passed = _log_ratios(shares, starts, current, final), progress(chains.seconds, moves)
@@ -132,33 +131,3 @@ def _replacing_the_lost(
         )
     states[:, ~has_arrived] = states[:, random.choice(arrived, RUNS - len(arrived), replace=False)]
     return states
-
-
-def _log_rows(layout: Layout, variable: int) -> Floats:
-    graph = layout.graph
-    record = graph.variables[variable]
-    start = record["table_start"] - len(graph.values)
-    values = graph.values[record["table_start"] :] if start < 0 else graph.added_values[start:]
-    with np.errstate(divide="ignore"):
-        return np.log(values[: record["rows"] * record["states"]]).reshape(-1, record["states"])
-
-
-def _rare_states(layout: Layout) -> tuple[np.ndarray, Floats]:
-    """The variables that have any, and each run's log weights for their states.
-
-    Half of the scouts take a state as rare if every row of its table does, and half if any row does.
-    """
-    variables, boosts = [], [np.zeros((RUNS, 0))]
-    plain = np.flatnonzero(~(layout.is_summed | layout.is_gate))
-    for variable in np.setdiff1d(plain, layout.case.findings.weighted).tolist():
-        logs = _log_rows(layout, variable)
-        bounds = np.array([logs.max(axis=0), logs.min(axis=0, initial=0.0, where=logs > -np.inf)])
-        rarity = np.where((bounds < math.log(RARE)) & (bounds > -np.inf), np.minimum(-bounds, DEEPEST), 0.0)
-        if rarity.any():
-            boost = np.zeros((RUNS, logs.shape[1]))
-            # The largest entry, weighted, is 1, so that products neither overflow nor soon underflow.
-            rarity -= (rarity + bounds[0]).max(axis=1, keepdims=True)
-            boost[:SCOUTS] = np.tile(rarity, (SCOUTS // 2, 1))
-            variables.append(variable)
-            boosts.append(boost)
-    return np.array(variables, np.int64), np.hstack(boosts)

@@ -72,6 +72,12 @@ class Layout:
         turns[links] = np.where(self.is_link[links], causes[by_cause] + 0.5, links)
         return turns
 
+    def rows_of(self, variable: int) -> Floats:
+        record = self.graph.variables[variable]
+        start = record["table_start"] - len(self.graph.values)
+        values = self.graph.values[record["table_start"] :] if start < 0 else self.graph.added_values[start:]
+        return values[: record["rows"] * record["states"]].reshape(-1, record["states"])
+
     def drawn_in(self, route: Sweep) -> np.ndarray:
         return route.order[~self.is_link[route.order]]
 

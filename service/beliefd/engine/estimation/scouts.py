@@ -1,0 +1,101 @@
+"""A few runs are *scouts*, for which rare states are as likely as any until annealing ends.
+
+If a rare cause could explain the findings, they start from that explanation. Either the runs then come to
+agree, or it shows.
+
+A state may be rare though no entry of its table is small, as when it needs many things at once. So for half
+of the scouts, rarity is judged by a pass down the arcs that takes each variable's parents as independent. A
+pass back up finds what would bring such a state about, and they start from there, since no move may lead to
+it. For the other half, a state is rare if any row of its table says so.
+"""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefd.budget import Deadline
+from beliefd.engine.estimation.layout import Layout
+from beliefd.engine.graph import parents_in
+from beliefd.engine.kernels.sampling.sweeps import RUNS
+from beliefd.model.probabilities import Floats
+
+SCOUTS = 8
+# Each run's kind.
+PLAIN, BY_MARGINAL, BY_ROW = range(3)
+KINDS = np.array([BY_MARGINAL, BY_ROW] * (SCOUTS // 2) + [PLAIN] * (RUNS - SCOUTS))
+RARE = 0.02
+# At the start, a rare state is this many times as likely as the others.
+EAGERNESS = 1000.0
+# No weight is less than this share of another, so that none underflows.
+LEAST = 1e-100
+
+
+class Scouting(NamedTuple):
+    """Log weights, by kind of run and slot."""
+
+    rare: np.ndarray  # the variables that have boosts
+    boosts: Floats
+    # For the first draw, which goes from parents to children: the variables that have leads, and those.
+    leading: np.ndarray
+    leads: Floats
+
+
+def scouting(layout: Layout, deadline: Deadline) -> Scouting:
+    graph, findings = layout.graph, layout.case.findings
+    weights, (boosts, leads) = np.ones(graph.slots), np.zeros((2, 3, graph.slots))
+    weights[layout.slots_of(findings.weighted)] = np.exp(findings.log_weights[0])
+    slots = [slice(first, first + size) for first, size in graph.variables[["first_slot", "states"]].tolist()]
+    # Any one cause sets off a gate, so one with no children asks for nothing that its causes do not.
+    order = layout.core.order[~(layout.is_summed & layout.is_gate)[layout.family[layout.core.order]]]
+
+    beliefs: dict[int, Floats] = {}
+    wishes: dict[int, Floats] = {}
+    for variable in order.tolist():
+        deadline.check()
+        own, rows, parents = slots[variable], layout.rows_of(variable), parents_in(graph, variable)
+        belief = _joint([beliefs[parent] for parent in parents]) @ rows * weights[own]
+        if layout.is_summed[variable]:
+            if belief.sum() < RARE and parents and not layout.is_link[variable]:
+                wishes[variable] = weights[own]
+        elif np.count_nonzero(belief) > 1:
+            by_marginal = _boosts(belief / belief.sum())
+            by_row = _boosts(rows.min(axis=0, initial=1.0, where=rows > 0)) ** (belief > 0)
+            by_row = by_marginal if layout.is_gate[variable] else by_row
+            for kind, boost in ((BY_MARGINAL, by_marginal), (BY_ROW, by_row)):
+                if boost.max() > 1:
+                    # The largest entry, weighted, is 1, so that products neither overflow nor soon underflow.
+                    boosts[kind, own] = np.log(boost / (boost * rows.max(axis=0)).max())
+            if by_marginal.max() > 1:
+                belief *= by_marginal
+                if parents:
+                    wishes[variable] = weights[own] * by_marginal * EAGERNESS ** (by_marginal > 1)
+        beliefs[variable] = belief / belief.sum() if belief.any() else np.full(len(belief), 1 / len(belief))
+
+    leads[:], has_lead = boosts, np.zeros(len(slots), np.bool_)
+    for variable in order[::-1].tolist():
+        if variable not in wishes:
+            continue
+        deadline.check()
+        wish = (wishes[variable] / wishes[variable].max()).clip(LEAST)
+        if not layout.is_summed[variable]:
+            leads[BY_MARGINAL, slots[variable]], has_lead[variable] = np.log(wish), True
+        parents = parents_in(graph, variable)
+        by_row = _joint([beliefs[parent] for parent in parents]) * (layout.rows_of(variable) @ wish)
+        before = 1
+        for parent in parents if by_row.any() else ():
+            belief = beliefs[parent]
+            message = by_row.reshape(before, len(belief), -1).sum(axis=(0, 2)) / belief.clip(LEAST**2)
+            joined = wishes.get(parent, weights[slots[parent]]) * (message / message.max()).clip(LEAST)
+            wishes[parent], before = (joined / joined.max()).clip(LEAST), before * len(belief)
+    has_boost = np.logical_or.reduceat(boosts.any(axis=0), graph.variables["first_slot"])
+    return Scouting(np.flatnonzero(has_boost), boosts, np.flatnonzero(has_boost | has_lead), leads)
+
+
+def _joint(beliefs: list[Floats]) -> Floats:
+    """The chance of each row of a table whose parents have these."""
+    return reduce(lambda joint, belief: np.multiply.outer(joint, belief).ravel(), beliefs, np.ones(1))
+
+
+def _boosts(chances: Floats) -> Floats:
+    return np.where((chances > 0) & (chances < RARE), 1 / chances.clip(LEAST), 1.0)
