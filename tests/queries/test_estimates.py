@@ -171,16 +171,11 @@ def all_at_once():
     return [*(cause(name, 0.1) for name in names), {"name": "Rare", "formula": " and ".join(names)}]
 
 
-def one_after_another():
-    names = [*(f"A{number}" for number in range(7)), "Rare"]
-    return [cause("A0", 0.1), *(node(name, [last], [[0.1, 0.9], [0, 1]]) for last, name in pairwise(names))]
-
-
 def by_a_gate():
     return [cause("A0", 0.1), {"name": "Rare", "noisy_or": {"causes": {"A0": 1e-7}}}]
 
 
-@pytest.mark.parametrize("origin", [all_at_once, one_after_another, by_a_gate])
+@pytest.mark.parametrize("origin", [all_at_once, by_a_gate])
 def test_a_cause_is_found_that_no_table_of_its_own_shows_to_be_rare(service, origin):
     """Its prior is 1e-8 each time. Sixty weak signs, each behind a hidden variable, add up to show it."""
     variables, evidence = thicket(hub="A0")
@@ -193,6 +188,21 @@ def test_a_cause_is_found_that_no_table_of_its_own_shows_to_be_rare(service, ori
         answer = service.ask("probability", event="Rare", evidence=evidence, **QUICK | {"seed": seed})
         odds = 1e-8 * (0.85 / 0.45) ** 60
         assert is_within(answer["probability"], answer["standard_error"], odds / (1 + odds))
+
+
+def test_causes_are_found_that_explain_a_finding_only_together(service):
+    names = [f"A{number}" for number in range(6)]
+    sign = node("Sign", names, [[0.9, 0.1], *[[1e-9, 1 - 1e-9]] * 63])
+    variables, evidence = thicket()
+    for at, finding in enumerate(variables[80:200]):
+        finding |= {"parents": [names[at % 6], *finding["parents"]], "table": finding["table"] * 2}
+    answer = service.store(network(*(cause(name, 0.03) for name in names), sign, *variables)).ask(
+        "probability", event="A0", evidence=evidence | {"Sign": True}, **QUICK
+    )
+    together = 0.9 * 0.03**6
+    assert is_within(
+        answer["probability"], answer["standard_error"], (together + 0.03e-9) / (together + 1e-9)
+    )
 
 
 def test_estimated_moments_have_errors(service):

@@ -55,17 +55,18 @@ def scouting(layout: Layout, deadline: Deadline) -> Scouting:
         deadline.check()
         own, rows, parents = slots[variable], layout.rows_of(variable), parents_in(graph, variable)
         belief = _joint([beliefs[parent] for parent in parents]) @ rows * weights[own]
-        if layout.is_summed[variable]:
-            if belief.sum() < RARE and parents and not layout.is_link[variable]:
-                wishes[variable] = weights[own]
-        elif np.count_nonzero(belief) > 1:
+        if parents and belief.sum() < RARE:
+            # Annealing starts without the findings, and would forget a rare one's explanation meanwhile.
+            wishes[variable] = weights[own]
+            boosts[BY_MARGINAL, own] = np.log(weights[own].clip(max(belief.sum(), LEAST)))
+        if not layout.is_summed[variable] and np.count_nonzero(belief) > 1:
             by_marginal = _boosts(belief / belief.sum())
             by_row = _boosts(rows.min(axis=0, initial=1.0, where=rows > 0)) ** (belief > 0)
             by_row = by_marginal if layout.is_gate[variable] else by_row
             for kind, boost in ((BY_MARGINAL, by_marginal), (BY_ROW, by_row)):
                 if boost.max() > 1:
                     # The largest entry, weighted, is 1, so that products neither overflow nor soon underflow.
-                    boosts[kind, own] = np.log(boost / (boost * rows.max(axis=0)).max())
+                    boosts[kind, own] += np.log(boost / (boost * rows.max(axis=0)).max())
             if by_marginal.max() > 1:
                 belief *= by_marginal
                 if parents:
@@ -81,10 +82,11 @@ def scouting(layout: Layout, deadline: Deadline) -> Scouting:
         if not layout.is_summed[variable]:
             leads[BY_MARGINAL, slots[variable]], has_lead[variable] = np.log(wish), True
         parents = parents_in(graph, variable)
-        by_row = _joint([beliefs[parent] for parent in parents]) * (layout.rows_of(variable) @ wish)
+        # Flattened, or each of several parents that are needed together would doubt that the others come.
+        flattened = [np.sqrt(beliefs[parent]) for parent in parents]
+        by_row = _joint(flattened) * (layout.rows_of(variable) @ wish)
         before = 1
-        for parent in parents if by_row.any() else ():
-            belief = beliefs[parent]
+        for parent, belief in zip(parents, flattened, strict=True) if by_row.any() else ():
             message = by_row.reshape(before, len(belief), -1).sum(axis=(0, 2)) / belief.clip(LEAST**2)
             joined = wishes.get(parent, weights[slots[parent]]) * (message / message.max()).clip(LEAST)
             wishes[parent], before = (joined / joined.max()).clip(LEAST), before * len(belief)
