@@ -27,6 +27,8 @@ KINDS = np.array([BY_MARGINAL, BY_ROW] * (SCOUTS // 2) + [PLAIN] * (RUNS - SCOUT
 RARE = 0.02
 # At the start, a rare state is this many times as likely as the others.
 EAGERNESS = 1000.0
+# After the first draw, a state that a lead is against keeps at least this weight.
+KEPT_LEAD = 0.2
 # No weight is less than this share of another, so that none underflows.
 LEAST = 1e-100
 
@@ -81,6 +83,9 @@ def scouting(layout: Layout, deadline: Deadline) -> Scouting:
         wish = (wishes[variable] / wishes[variable].max()).clip(LEAST)
         if not layout.is_summed[variable]:
             leads[BY_MARGINAL, slots[variable]], has_lead[variable] = np.log(wish), True
+            if not boosts[BY_MARGINAL, slots[variable]].any():
+                # Some of the lead stays, so that they do not all wander off before annealing ends.
+                boosts[BY_MARGINAL, slots[variable]] = np.log(wish.clip(KEPT_LEAD))
         parents = parents_in(graph, variable)
         # Flattened, or each of several parents that are needed together would doubt that the others come.
         flattened = [np.sqrt(beliefs[parent]) for parent in parents]
