@@ -1,7 +1,9 @@
 """Whether anyone still waits for the work under way. The server says when a client has gone."""
 
 import math
+import os
 import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -72,3 +74,9 @@ def run_while_wanted(
         finally:
             child.kill()
     return subprocess.CompletedProcess(command, child.returncode, *output.result())
+
+
+def as_program(module: str) -> dict[str, Any]:
+    """What `subprocess` needs to run a module of ours, wherever this process found it."""
+    paths = os.pathsep.join(map(str, sys.path))
+    return {"args": [sys.executable, "-P", "-m", module], "env": {**os.environ, "PYTHONPATH": paths}}

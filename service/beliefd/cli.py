@@ -78,7 +78,7 @@ def serve(**flags: Any) -> None:
 
         from beliefd.serving import Master
 
-        # What is safe to fork is imported once for all. The engine also settles where kernels are cached.
+        # What is safe to fork is imported once for all.
         for module in ("beliefd.engine.warm_up", "beliefd.store.schema", "flask_smorest"):
             import_module(module)
         _start_log(settings)
@@ -152,7 +152,7 @@ def _app_for_worker(settings: Settings) -> Any:
 
 def _close_database(_master: Any, worker: Any) -> None:
     if worker.booted:
-        worker.wsgi.services.store.database.close()
+        worker.app.flask_app.services.store.database.close()
 
 
 def _in_child(job: Callable[[], None]) -> None:

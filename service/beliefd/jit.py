@@ -61,12 +61,15 @@ class _Compiler:
 
 # Called from Python.
 entry_point = _Compiler(cache=True)
+# The same, for one that allocates nothing: see `kernel`.
+bare_entry_point = _Compiler(cache=True, _nrt=False, fastmath={"contract"})
 # Called from other kernels only.
 allocating = _Compiler(no_cpython_wrapper=True)
 # Allocates nothing, so it can skip reference counting, which would cost more than the work of a small step.
 kernel = _Compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"contract"})
 inlined = _Compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"contract"}, forceinline=True)
 # Pasted into its caller before typing: without reference counts, a function cannot return a slice.
+# Also for any between an entry point and the planner or `run`, which Numba compiles anew in each caller.
 pasted = _Compiler(inline="always")
 
 

@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import json
 import logging
-import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 from beliefd.api.uploads import read_model
+from beliefd.caller import as_program
 from beliefd.errors import Problem, TooLarge
 from beliefd.model.names import first_repeat, quoted
 from beliefd.resources import EXAMPLES
@@ -35,10 +35,9 @@ def load_folders_apart(settings: Settings) -> None:
     if not _folders(settings):
         return
     child = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
+        **as_program(__name__),
         input=pickle.dumps(settings),
         stdout=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         check=False,
     )
     if child.returncode:

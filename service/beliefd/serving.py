@@ -282,7 +282,7 @@ class Master(BaseApplication):
     def load(self) -> WSGIApplication:
         if platform.libc_ver()[0] == "glibc":
             ctypes.CDLL(None).mallopt(M_ARENA_MAX, MALLOC_ARENAS)
-        app = self._make_app()
+        self.flask_app = app = self._make_app()
         sys.setswitchinterval(SWITCH_SECONDS)
         # What is loaded by now lives for good, so collections need not walk it.
         gc.freeze()

@@ -1,13 +1,16 @@
 """What is done before the first request: migrating, warming the kernels, and loading folders."""
 
 import logging
+import subprocess
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from subprocess import DEVNULL
 
 from numba.core import event
 
+from beliefd.caller import as_program
 from beliefd.data import kernels as tables
 from beliefd.data.csv.writing import write_csv
 from beliefd.data.options import TableOptions
@@ -51,16 +54,34 @@ def migrate_database(settings: Settings) -> None:
 
 
 def warm_kernels() -> None:
-    notice, started = _CompileNotice(), time.monotonic()
-    with event.install_listener("numba:compile", notice):
-        readers.warm_up()
-        tables.warm_up()
-        learning.warm_up()
-        trees.warm_up()
-        structure.warm_up()
-        engine.warm_up()
+    """Numba compiles on one core, so a second process takes the kernels that plain queries do not need."""
+    started = time.monotonic()
+    with ExitStack() as helping:
+        notice = _CompileNotice(lambda: helping.enter_context(_others_compiling()))
+        with event.install_listener("numba:compile", notice):
+            engine.warm_up()
+            helping.close()
+            notice.on_first = lambda: None
+            _warm_others()
     if notice.given:
         log.info("Compiled the kernels in %.0f s", time.monotonic() - started)
+
+
+def _warm_others() -> None:
+    for module in (readers, tables, learning, trees, structure):
+        module.warm_up()
+    engine.warm_up_series()
+
+
+@contextmanager
+def _others_compiling() -> Iterator[None]:
+    """Waits for the process at the end. Whatever it fails to leave in the cache is compiled here."""
+    with subprocess.Popen(**as_program(__name__), stdin=DEVNULL, stderr=DEVNULL) as process:
+        try:
+            yield
+            process.wait()
+        finally:
+            process.kill()
 
 
 def warm_polars() -> None:
@@ -72,12 +93,18 @@ def warm_polars() -> None:
 class _CompileNotice(event.Listener):
     """Only Numba knows whether its cache fits these files, this Python and this processor."""
 
-    given = False
+    def __init__(self, on_first: Callable[[], object]) -> None:
+        self.given, self.on_first = False, on_first
 
     def on_start(self, _event: event.Event) -> None:
         if not self.given:
             self.given = True
             log.info("Compiling the engine's kernels. This happens once, and may take a minute.")
+            self.on_first()
 
     def on_end(self, _event: event.Event) -> None:
         pass
+
+
+if __name__ == "__main__":
+    _warm_others()

@@ -262,7 +262,7 @@ def test_sigterm_finishes_what_is_under_way_and_takes_nothing_new(server, connec
     answer = answer_on(busy)
     assert (answer.status_code, all_from(busy)) == (201, b"")
     assert running.process.wait(15) == 0
-    assert '"status":201' in running.log
+    assert '"status":201' in running.log and "Traceback" not in running.log
     assert not list(running.folder.glob("beliefd-metrics-*"))
 
 

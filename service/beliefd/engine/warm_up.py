@@ -22,13 +22,14 @@ from beliefd.model.network import Network, Node
 from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable
 
+CAUSE = Node(Variable("cause"), (), CPT(np.array([[0.5, 0.5]])))
+EFFECT = Node(Variable("effect"), ("cause",), CPT(np.array([[0.9, 0.1], [0.2, 0.8]])))
+
 
 def warm_up() -> None:
     """Asks a tiny network one question of each kind, by the light path and by the heavy one."""
-    cause = Node(Variable("cause"), (), CPT(np.array([[0.5, 0.5]])))
-    effect = Node(Variable("effect"), ("cause",), CPT(np.array([[0.9, 0.1], [0.2, 0.8]])))
     choice = Node(Variable("choice"), (), Decision())
-    network = Network((cause, effect, choice))
+    network = Network((CAUSE, EFFECT, choice))
     compiled, conditions = compile_model(network), Conditions({1: 0})
     assert compiled.graph is not None
     budget = Budget(Limits(query_seconds=np.inf))
@@ -48,6 +49,10 @@ def warm_up() -> None:
     solver.log_joint(conditions, [0])
     solver.best(conditions, [0], 2)
     solver.draw(conditions, 1, np.random.default_rng(0))
-    chain = SlicedModel(TemporalNetwork(Network((cause, effect)), {}, 1), budget.limits)
-    SeriesSolver(chain, Series([1], np.zeros((1, 1), np.int32)), budget, solver.deadline).filter([0])
     estimate_marginals(solver, conditions, [0], Stop(np.inf, np.inf, 1.0, np.inf, 1000, 0.0), 0)
+
+
+def warm_up_series() -> None:
+    budget = Budget(Limits(query_seconds=np.inf))
+    chain = SlicedModel(TemporalNetwork(Network((CAUSE, EFFECT)), {}, 1), budget.limits)
+    SeriesSolver(chain, Series([1], np.zeros((1, 1), np.int32)), budget, Deadline(budget.limits)).filter([0])

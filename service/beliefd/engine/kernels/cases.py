@@ -23,7 +23,7 @@ from beliefd.engine.kernels.structures import (
     Graph,
     Plan,
 )
-from beliefd.jit import NO, YES, allocating, entry_point, inlined, int64, kernel, now, pasted
+from beliefd.jit import NO, YES, entry_point, inlined, int64, now, pasted
 
 LIGHT_SEARCH = 1e6
 MIN_SHARING = 4
@@ -98,7 +98,7 @@ def solve_observed(
     return list(answers[0])
 
 
-@allocating
+@pasted
 def light_joint(
     graph: Graph, findings: Findings, targets: Array, logs: Array, most_cells: float, deadline: float
 ) -> bool:
@@ -127,7 +127,7 @@ def _up_to(findings: Findings, end: int) -> Findings:
     return Findings(findings.observed, findings.states[:end], findings.weighted, findings.log_weights[:end])
 
 
-@kernel
+@pasted
 def _answer(job: Job, domains: Domains, plan: Plan, findings: Findings, start: int, work: Array) -> None:
     """The cases from `start` on. One whose lane underflows is left to be answered alone."""
     graph, lanes = job.graph, plan.totals[0].lanes

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefd.budget import Deadline
+from beliefd.engine.kernels.running.loops import new_scratch
 from beliefd.engine.kernels.series.matrices import Matrices
 from beliefd.engine.kernels.series.messages import KIND, TARGET, Kinds, Sweep
 from beliefd.engine.kernels.series.planned import Plans, Workspace
@@ -78,7 +79,9 @@ class Sweeper:
             np.empty(graph.most_rows, np.int64),
             Findings(nothing, np.empty((1, 0), np.int32), nothing, np.empty((1, kinds.state_counts.sum()))),
             np.zeros(len(graph.variables), np.int64),
-            *np.empty((2, self.sliced.size)),
+            np.empty(self.sliced.size),
+            np.empty(self.sliced.size),
+            new_scratch(graph.most_states),
         )
         told = Kinds(records, kinds.findings, self._series.masks, self._targets(task))
         if not sweep_slices(graph, plans, told, matrices, sweep, space, self._deadline.at):

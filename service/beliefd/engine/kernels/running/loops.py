@@ -6,7 +6,7 @@ import numpy as np
 
 from beliefd.engine.kernels.planning.building import axes_of
 from beliefd.engine.kernels.structures import MAX_RANK, Array, Plan, Record, record
-from beliefd.jit import allocating, inlined, int64
+from beliefd.jit import entry_point, inlined, int64
 
 # One axis of a step: its size, and how far each tensor's position moves with it.
 LOOP = record(
@@ -43,7 +43,7 @@ class Scratch(NamedTuple):
     partial_totals: Array  # for each lane, what has not yet gone into its log
 
 
-@allocating
+@entry_point
 def new_scratch(most_states: int) -> Scratch:
     return Scratch(
         np.empty(MAX_RANK + 1, LOOP),

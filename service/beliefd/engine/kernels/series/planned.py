@@ -17,7 +17,7 @@ from beliefd.engine.kernels.running.execution import run
 from beliefd.engine.kernels.running.loops import Scratch
 from beliefd.engine.kernels.series.messages import TINY, Kinds, Sweep, copy, fill, from_logs
 from beliefd.engine.kernels.structures import NONE, Array, Domains, Findings, Graph, Plan, record, values_of
-from beliefd.jit import YES, inlined, int64, kernel
+from beliefd.jit import YES, inlined, int64, pasted
 
 PATTERN = record(
     tables=np.int64,
@@ -50,23 +50,23 @@ class Workspace(NamedTuple):
     chosen: Array  # a place among each variable's live states
     message: Array  # the one that a slice gives
     joint: Array
+    scratch: Scratch
 
 
-@kernel
+@pasted
 def by_plan(
     graph: Graph,
     plans: Plans,
     kinds: Kinds,
     sweep: Sweep,
     space: Workspace,
-    scratch: Scratch,
     number: int,
     deadline: float,
 ) -> float:
     """The log evidence, NaN past the deadline. Unless it is -inf, fills in the message and answers."""
     kind = sweep.kinds[number]
     at = kinds.kinds[kind].pattern
-    pattern, work = plans.patterns[at], space.work
+    pattern, work, scratch = plans.patterns[at], space.work, space.scratch
     domains = Domains(
         plans.domains[at], plans.relevant[at, : pattern.tables], plans.live_states[at], space.rows, YES
     )

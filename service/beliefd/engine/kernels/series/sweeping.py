@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from beliefd.engine.kernels.running.loops import Scratch, new_scratch
 from beliefd.engine.kernels.series.matrices import (
     Matrices,
     add_pairs,
@@ -15,13 +14,13 @@ from beliefd.engine.kernels.series.matrices import (
 from beliefd.engine.kernels.series.messages import Kinds, Sweep, copy, fill
 from beliefd.engine.kernels.series.planned import Plans, Workspace, by_plan
 from beliefd.engine.kernels.structures import NONE, Graph
-from beliefd.jit import entry_point, inlined, int64, kernel, now
+from beliefd.jit import bare_entry_point, inlined, int64, now
 
 SLICES_BETWEEN_CLOCK_READS, PLANS_BETWEEN_CLOCK_READS = 256, 8
 NO_ROW = -2
 
 
-@entry_point
+@bare_entry_point
 def sweep_slices(
     graph: Graph,
     plans: Plans,
@@ -36,20 +35,6 @@ def sweep_slices(
     An impossible slice has a log evidence of -inf and leaves no message, and so do the rest of its series. A
     backward sweep passes over such slices.
     """
-    return _sweep(graph, plans, kinds, matrices, sweep, space, new_scratch(graph.most_states), deadline)
-
-
-@kernel
-def _sweep(
-    graph: Graph,
-    plans: Plans,
-    kinds: Kinds,
-    matrices: Matrices,
-    sweep: Sweep,
-    space: Workspace,
-    scratch: Scratch,
-    deadline: float,
-) -> bool:
     count, unwritten = len(sweep.kinds), int64(NO_ROW)
     for turn in range(count):
         if turn % SLICES_BETWEEN_CLOCK_READS == 1 and now() > deadline:
@@ -65,7 +50,7 @@ def _sweep(
             if matrix != NONE and not is_done:
                 log_evidence, is_done = _forwards(kinds, matrices, sweep, space, number, matrix), True
         if not is_done:
-            log_evidence = by_plan(graph, plans, kinds, sweep, space, scratch, number, deadline)
+            log_evidence = by_plan(graph, plans, kinds, sweep, space, number, deadline)
             if np.isnan(log_evidence) or (turn % PLANS_BETWEEN_CLOCK_READS == 1 and now() > deadline):
                 return False
         if not sweep.backwards:
