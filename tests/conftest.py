@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from tests.support.server import Server
 from tests.support.service import Service
 
 SLOW_FIXTURES = {"server", "module_server", "postgres", "data_folder"}
+QUICK_CASES = 2
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -28,12 +30,15 @@ def pytest_xdist_setupnodes():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that stays in this process is quick unless it is marked slow. Others only if marked quick."""
+    """A test that stays in this process is quick, in its first few cases, unless it is marked slow."""
+    cases = Counter()
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         needs = {*item.fixturenames, parameters.get("database_url")}
         if not needs & SLOW_FIXTURES and not item.get_closest_marker("slow"):
-            item.add_marker(pytest.mark.quick)
+            cases[item.path, item.originalname] += 1
+            if cases[item.path, item.originalname] <= QUICK_CASES:
+                item.add_marker(pytest.mark.quick)
 
 
 def pytest_sessionfinish(session):

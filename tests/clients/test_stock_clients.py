@@ -32,7 +32,6 @@ def test_tritonclient_reads_health_and_metadata(stock):
 
 
 @pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.quick
 def test_tritonclient_gets_the_published_answers(stock, binary):
     calls = {"JohnCalls": ["true", "true", ""], "MaryCalls": ["true", "", ""]}
     inputs = [words(name, values, binary_data=binary) for name, values in calls.items()]

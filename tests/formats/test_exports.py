@@ -56,7 +56,8 @@ def test_titles_descriptions_and_positions_survive(format_name):
 
 @pytest.mark.parametrize("format_name", ["bif", "xmlbif", "net"])
 def test_a_structure_is_exported_without_tables(format_name):
-    network = read(network_of({"name": "A"}, {"name": "B", "parents": ["A"]}, structure_only=True))
+    variables = [{"name": "A"}, {"name": "B", "parents": ["A"]}]
+    network = read(network_of(*(each | {"states": ["on", "off"]} for each in variables), structure_only=True))
     assert export(read(export(network, format_name), structure_only="true")) == export(network)
 
 

@@ -83,7 +83,6 @@ def refusal(client, data, query="target=y"):
 
 
 @each_format
-@pytest.mark.quick
 def test_a_classifier_is_the_same_as_from_csv(client, written):
     def answers(name, data):
         path = f"/v1/models/{name}"

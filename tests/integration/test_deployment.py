@@ -21,7 +21,6 @@ from tests.support.samples import (
 )
 
 
-@pytest.mark.quick
 def test_it_is_ready_and_gives_the_textbook_answer(api, new_name):
     assert [api.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
     url = f"/v1/models/{new_name()}"

@@ -115,7 +115,6 @@ def test_a_damaged_backup_is_refused(backup, tmp_path, damage):
     assert not (tmp_path / "new.db").exists()
 
 
-@pytest.mark.quick
 def test_backup_neither_overwrites_a_file_nor_backs_up_a_mistyped_database(backup, tmp_path):
     before = backup.read_bytes()
     assert "new file" in beliefd("backup", backup).stderr
