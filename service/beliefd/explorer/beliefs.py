@@ -7,11 +7,13 @@ import numpy as np
 
 from beliefd.engine.strategy import payoff_chances
 from beliefd.explorer.diagram import Diagram
+from beliefd.model.spellings import as_number
+from beliefd.model.variable import Variable
 from beliefd.queries.answers import Fields
 from beliefd.queries.conditions import ParsedConditions, parse_conditions
 from beliefd.queries.context import QueryContext
 from beliefd.queries.decide import decide
-from beliefd.queries.posterior import Posterior
+from beliefd.queries.posterior import posterior
 
 OBSERVED, NARROWED, WEIGHTED, GIVEN, SET, MADE = "observed", "narrowed", "weighted", "given", "set", "made"
 # An expectation this far below the smallest payoff is what rounding left of gains and losses that cancel.
@@ -42,19 +44,34 @@ class Beliefs:
     warnings: Sequence[str] = ()
     # Only for a model with utilities.
     advice: Advice | None = None
+    # The `mean` and `sd` of those whose states stand for numbers.
+    moments: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
 
 
 def beliefs_on(diagram: Diagram, context: QueryContext, request: Fields) -> Beliefs:
     parsed = parse_conditions(context, request)
     advice = _advice(diagram, context, parsed) if context.compiled.payoffs else None
     targets = [box.name for box in diagram.boxes if box.states]
+    moments = any(box.has_mean for box in diagram.boxes)
+    answer = posterior(context, {"targets": targets, "moments": moments}).answer(parsed)
+    values = {name: value for name, (value, _) in parsed.measured.items()}
+    variables, index = context.compiled.variables, context.compiled.index
+    for name, value in (request.get("evidence") or {}).items() if moments else ():
+        if is_measurement(variable := variables[index.column(name)], value):
+            values[variable.name] = value
     return Beliefs(
-        Posterior(context, {"targets": targets}).answer(parsed)["posteriors"],
+        answer["posteriors"],
         _marks(context, request, parsed),
-        {name: value for name, (value, _) in parsed.measured.items()},
+        values,
         parsed.warnings,
         advice,
+        answer.get("moments", {}),
     )
+
+
+def is_measurement(variable: Variable, value: object) -> bool:
+    """Whether a finding is a number on the variable's scale, and not a state's name."""
+    return variable.is_measured and str(value) not in variable.states and as_number(str(value)) is not None
 
 
 def _advice(diagram: Diagram, context: QueryContext, parsed: ParsedConditions) -> Advice:

@@ -6,6 +6,7 @@ from beliefd.budget import Budget
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
 from beliefd.explorer.beliefs import Beliefs, beliefs_on
+from beliefd.explorer.caption import caption_of
 from beliefd.explorer.diagram import Diagram, neighbourhood, whole_diagram
 from beliefd.explorer.layout import cached_layout
 from beliefd.explorer.svg import write_svg
@@ -33,9 +34,11 @@ def draw(
     layout = cached_layout((digest, focus, depth), make_diagram, budget)
     has_no_numbers = compiled.graph is None and compiled.joint is None
     if has_no_numbers and not any(map(request.get, CONDITIONS)):
-        return write_svg(layout, Beliefs(), title), ()
-    beliefs = beliefs_on(layout.diagram, QueryContext(compiled, budget), request)
-    return write_svg(layout, beliefs, title), beliefs.warnings
+        beliefs = Beliefs()
+    else:
+        beliefs = beliefs_on(layout.diagram, QueryContext(compiled, budget), request)
+    caption = caption_of(compiled, layout.diagram, request, title)
+    return write_svg(layout, beliefs, title, caption), beliefs.warnings
 
 
 def _drawn_name(compiled: CompiledModel, name: str) -> str:

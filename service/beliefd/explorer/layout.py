@@ -15,7 +15,8 @@ from beliefd.caller import run_while_wanted
 from beliefd.errors import NotInstalled, TooComplex
 from beliefd.explorer import placing
 from beliefd.explorer.diagram import Diagram
-from beliefd.explorer.measures import box_size
+from beliefd.explorer.measures import Card, cards_for
+from beliefd.explorer.spreading import saved_centres
 from beliefd.limits import MEBIBYTE
 
 MAX_BOXES = 2_000
@@ -32,7 +33,7 @@ WAY_OUT = "Draw a neighbourhood: name a variable in focus=, with a small depth=.
 
 class Layout(NamedTuple):
     diagram: Diagram
-    sizes: list[tuple[int, int]]
+    cards: list[Card]
     placement: placing.Placement
 
 
@@ -41,7 +42,7 @@ def _nbytes(layout: Layout | None) -> int:
         return 1000
     arrows = sum(250 + len(line) for line, _ in layout.placement.arrows)
     states = sum(len(box.states) for box in layout.diagram.boxes)
-    return min(1000 + 500 * len(layout.sizes) + arrows + 80 * states, CACHE_BYTES)
+    return min(1000 + 800 * len(layout.cards) + arrows + 160 * states, CACHE_BYTES)
 
 
 # None stands for a layout that ran out of time, so that asking again costs nothing.
@@ -85,33 +86,35 @@ def _remember(key: Hashable, layout: Layout | None) -> Layout | None:
 
 
 def _lay_out(key: Hashable, diagram: Diagram, budget: Budget, seconds: float) -> Layout | None:
-    effort = _checked_effort(diagram)
-    sizes = list(map(box_size, diagram.boxes))
-    across = [diagram.crosses_time(*arc) for arc in diagram.arcs]
+    _check_size(diagram)
+    cards = cards_for(diagram.boxes)
+    sizes = [(card.width, card.height) for card in cards]
+    centres = saved_centres(diagram, sizes)
+    task = sizes, diagram.arcs, [diagram.crosses_time(*arc) for arc in diagram.arcs], centres
+    # Each arc of a saved layout is led round every box.
+    effort = len(sizes) * len(diagram.arcs) if centres else _checked_effort(diagram)
     if effort <= QUICK_EFFORT:
         with _graphviz_lock:
-            return _remember(key, Layout(diagram, sizes, placing.place(sizes, diagram.arcs, across)))
+            return _remember(key, Layout(diagram, cards, placing.place(*task)))
     with budget.heavy(min(PROCESS_BYTES, budget.bytes_left)):
         try:
             # It may have been made while this thread waited.
             return _recall(key)
         except KeyError:
-            placement = _place_in_a_process(sizes, diagram.arcs, across, seconds)
-            return _remember(key, placement and Layout(diagram, sizes, placement))
+            placement = _place_in_a_process(orjson.dumps(task), seconds)
+            return _remember(key, placement and Layout(diagram, cards, placement))
 
 
-def _place_in_a_process(
-    sizes: placing.Pairs, arcs: placing.Pairs, across: list[bool], seconds: float
-) -> placing.Placement | None:
+def _place_in_a_process(task: bytes, seconds: float) -> placing.Placement | None:
     command = [sys.executable, "-P", placing.__file__, str(seconds)]
-    finished = run_while_wanted(command, orjson.dumps([sizes, arcs, across]))
+    finished = run_while_wanted(command, task)
     if finished.returncode == -signal.SIGALRM:
         return None
     finished.check_returncode()
     return placing.Placement(*orjson.loads(finished.stdout))
 
 
-def _checked_effort(diagram: Diagram) -> int:
+def _check_size(diagram: Diagram) -> None:
     boxes, arcs = len(diagram.boxes), len(diagram.arcs)
     if boxes > MAX_BOXES or arcs > MAX_ARCS:
         raise TooComplex(
@@ -120,6 +123,9 @@ def _checked_effort(diagram: Diagram) -> int:
             estimate={"variables": boxes, "arcs": arcs},
             budget={"variables": MAX_BOXES, "arcs": MAX_ARCS},
         )
+
+
+def _checked_effort(diagram: Diagram) -> int:
     if (effort := _effort(diagram)) > MAX_EFFORT:
         raise TooComplex(
             f"This graph has too many long arcs to lay out. {WAY_OUT}",

@@ -9,7 +9,7 @@ import math
 import signal
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 # Its Linux wheel loads system libraries that a small server may lack, and only drawing should fail there.
@@ -28,6 +28,9 @@ TOO_WIDE = 2.6
 SETTINGS = "nodesep=0.25 ranksep=0.5 nslimit=4 nslimit1=4 mclimit=0.5 pack=14"
 LEAVES_IN_A_RANK = 4
 ARROW_HALF_WIDTH = 0.42
+# Boxes times arcs. Past this, leading each arc round the boxes of a saved layout takes seconds.
+MAX_DETOURS = 40_000
+SHAPES = 'node [shape=box fixedsize=true label=""] edge [arrowsize=0.8]'
 
 Point = tuple[float, float]
 Pairs = Sequence[tuple[int, int]]
@@ -42,17 +45,22 @@ class Placement(NamedTuple):
     arrows: list[tuple[str, str]]
 
 
-def place(sizes: Pairs, arcs: Pairs, across: Sequence[bool]) -> Placement:
-    """The arcs that go `across` time lie level where they can, so that time runs from left to right."""
-    placements = [_run_dot(sizes, arcs, across, "TB")]
+def place(sizes: Pairs, arcs: Pairs, across: Sequence[bool], centres: Sequence[Point] | None) -> Placement:
+    """The arcs that go `across` time lie level where they can, so that time runs from left to right.
+
+    Given the boxes' `centres`, only the arcs are left to place.
+    """
+    if centres:
+        return _run("nop", _pinned_source(sizes, arcs, centres), sizes, arcs)
+    placements = [_run("dot", _source(sizes, arcs, across, "TB"), sizes, arcs)]
     if arcs and not any(across) and len(sizes) > 8 and placements[0].width > TOO_WIDE * placements[0].height:
-        placements.append(_run_dot(sizes, arcs, across, "LR"))
+        placements.append(_run("dot", _source(sizes, arcs, across, "LR"), sizes, arcs))
     return min(placements, key=lambda each: max(each.width, SCREEN_SHAPE * each.height))
 
 
-def _run_dot(sizes: Pairs, arcs: Pairs, across: Sequence[bool], direction: str) -> Placement:
-    graph = pygraphviz.AGraph(string=_source(sizes, arcs, across, direction))
-    graph.layout("dot")
+def _run(engine: str, source: str, sizes: Pairs, arcs: Pairs) -> Placement:
+    graph = pygraphviz.AGraph(string=source)
+    graph.layout(engine)
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
 
     def point(text: str) -> Point:
@@ -83,12 +91,26 @@ def _arrow(curve: list[Point], tip: Point) -> tuple[str, str]:
 def _source(sizes: Pairs, arcs: Pairs, across: Sequence[bool], direction: str) -> str:
     lines = [f"{SETTINGS} rankdir={direction}" + ("" if arcs else " packmode=array_it")]
     lines += ["nodesep=0.5"] * any(across)
-    lines.append('node [shape=box fixedsize=true label=""] edge [arrowsize=0.8]')
-    for box, (width, height) in enumerate(sizes):
-        lines.append(f"{box} [width={width / POINTS_PER_INCH:.4f} height={height / POINTS_PER_INCH:.4f}]")
+    lines += _boxes(sizes)
     for (parent, child), length, crosses_time in zip(arcs, _staggered_lengths(arcs), across, strict=True):
         lines.append(f"{parent} -> {child} [minlen={0 if crosses_time else length}]")
     return "digraph {\n" + "\n".join(lines) + "\n}"
+
+
+def _pinned_source(sizes: Pairs, arcs: Pairs, centres: Sequence[Point]) -> str:
+    lines = [
+        f'splines={"true" if len(sizes) * len(arcs) <= MAX_DETOURS else "line"} esep="+7" sep="+9"',
+        *_boxes(sizes),
+    ]
+    lines += [f'{box} [pos="{x:.1f},{-y:.1f}"]' for box, (x, y) in enumerate(centres)]
+    lines += [f"{parent} -> {child}" for parent, child in arcs]
+    return "digraph {\n" + "\n".join(lines) + "\n}"
+
+
+def _boxes(sizes: Pairs) -> Iterator[str]:
+    yield SHAPES
+    for box, (width, height) in enumerate(sizes):
+        yield f"{box} [width={width / POINTS_PER_INCH:.4f} height={height / POINTS_PER_INCH:.4f}]"
 
 
 def _staggered_lengths(arcs: Pairs) -> list[int]:

@@ -11,27 +11,28 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from beliefd.explorer.beliefs import SET, Advice, Beliefs
+from beliefd.explorer.beliefs import ROUNDING, SET, Advice, Beliefs
 from beliefd.explorer.diagram import Box
 from beliefd.explorer.layout import Layout
 from beliefd.explorer.measures import (
     BAR_HEIGHT,
     BOLD,
     HEADING_FONT,
-    HEADING_HEIGHT,
     HEXAGON_POINT,
+    LINE_HEIGHT,
     MAX_ROWS,
     PADDING,
-    PERCENTAGE_WIDTH,
     ROW_FONT,
     ROW_HEIGHT,
-    UTILITY_WIDTH,
+    Card,
     shortened,
     text_width,
+    wrapped,
 )
 from beliefd.explorer.placing import Point
 
 MARGIN = 20
+NARROWEST_PICTURE, WIDEST_CAPTION = 280, 900
 FONTS = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 INK, FAINT, LINE, TRACK = "#1b2434", "#5d687b", "#8a95a8", "#f0f3f8"
 # A box's edge, its fill and its bars.
@@ -48,36 +49,60 @@ NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 NOT_PLAIN = re.compile(r"[^\w .-]")
 
 
-def write_svg(layout: Layout, beliefs: Beliefs, title: str) -> bytes:
+def write_svg(layout: Layout, beliefs: Beliefs, title: str, caption: Sequence[str]) -> bytes:
     diagram, placement = layout.diagram, layout.placement
     warnings = list(beliefs.warnings)
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"In all, there are {len(warnings):,} warnings."]
-    inner_width = max([placement.width, *(text_width(warning, ROW_FONT) for warning in warnings)])
+    # No condition changes the width, so the boxes stay where they are from one picture to the next.
+    inner_width = max(math.ceil(placement.width), NARROWEST_PICTURE)
+    left, bottom = round((placement.width - inner_width) / 2), math.ceil(placement.height) + 2 * PADDING
+    below = []
     if advice := beliefs.advice:
-        inner_width = max(inner_width, text_width(TOTAL, ROW_FONT) + UTILITY_WIDTH)
-    lines = len(warnings) + bool(advice)
-    width = math.ceil(inner_width) + 2 * MARGIN
-    height = math.ceil(placement.height) + 2 * MARGIN + ROW_HEIGHT * lines
+        below.append(_total(advice, placement.width / 2, bottom := bottom + ROW_HEIGHT))
+    for line in (line for warning in warnings for line in wrapped(warning, ROW_FONT, inner_width)):
+        bottom += LINE_HEIGHT
+        below.append(
+            f'<text class="warning" x="{left}" y="{bottom}" fill="{MARKED[0]}">{_escaped(line)}</text>'
+        )
+    written, caption_height = _caption(caption, left, bottom + MARGIN // 2, inner_width)
+    width, height = inner_width + 2 * MARGIN, MARGIN + bottom + MARGIN // 2 + caption_height
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="{-MARGIN} {-MARGIN} {width} {height}" font-family="{FONTS}" font-size="{ROW_FONT}" '
+        f'viewBox="{left - MARGIN} {-MARGIN} {width} {height}" font-family="{FONTS}" font-size="{ROW_FONT}" '
         f'fill="{INK}"><title>{_escaped(title)}</title>'
-        f'<rect class="paper" x="{-MARGIN}" y="{-MARGIN}" width="{width}" height="{height}" fill="#fff"/>',
+        f'<rect class="paper" x="{left - MARGIN}" y="{-MARGIN}" width="{width}" height="{height}" '
+        'fill="#fff"/>',
         f'<g class="arcs" fill="{LINE}" stroke="{LINE}" stroke-width="1.3" stroke-linejoin="round">',
     ]
     for (parent, child), arrow in zip(diagram.arcs, placement.arrows, strict=True):
         parts.append(_arc(*arrow, diagram.boxes[child], beliefs, diagram.crosses_time(parent, child)))
     parts.append("</g>")
-    for box, size, corner in zip(diagram.boxes, layout.sizes, placement.corners, strict=True):
-        parts += (_utility_box if box.kind == "utility" else _variable_box)(box, size, corner, beliefs)
-    if advice:
-        parts.append(_total(advice, inner_width / 2, placement.height + ROW_HEIGHT + 2 * PADDING))
-    for line, warning in enumerate(warnings, start=1 + bool(advice)):
-        y = placement.height + ROW_HEIGHT * line + PADDING
-        parts.append(f'<text class="warning" y="{y:g}" fill="{MARKED[0]}">{_escaped(warning)}</text>')
-    parts.append("</svg>\n")
-    return "\n".join(parts).encode()
+    for box, card, corner in zip(diagram.boxes, layout.cards, placement.corners, strict=True):
+        parts += (_utility_box if box.kind == "utility" else _variable_box)(box, card, corner, beliefs)
+    return "\n".join([*parts, *below, written, "</svg>\n"]).encode()
+
+
+def _caption(paragraphs: Sequence[str], left: int, top: int, width: int) -> tuple[str, int]:
+    """The group, and its height. The first paragraph is its heading."""
+    texts, y = [], PADDING
+    for number, paragraph in enumerate(paragraphs):
+        font, look = (ROW_FONT, "") if number else (ROW_FONT * BOLD, ' font-weight="600"')
+        lines = list(wrapped(" ".join(paragraph.split()), font, min(width, WIDEST_CAPTION)))
+        texts.append(f"<text{look}>{_lines(lines, 0, y + LINE_HEIGHT)}</text>")
+        y += LINE_HEIGHT * len(lines) + 3
+    height = y + MARGIN - PADDING
+    return (
+        f'<g class="caption" data-height="{height}" transform="translate({left} {top})">'
+        f'<path d="M0,0H{width}" stroke="{PLAIN[0]}"/>{"".join(texts)}</g>'
+    ), height
+
+
+def _lines(lines: Sequence[str], x: float, first_y: int) -> str:
+    return " ".join(
+        f'<tspan x="{x:g}" y="{first_y + LINE_HEIGHT * number}">{_escaped(line)}</tspan>'
+        for number, line in enumerate(lines)
+    )
 
 
 def _percentage(probability: float) -> str:
@@ -118,31 +143,32 @@ def _arc(line: str, head: str, child: Box, beliefs: Beliefs, crosses_time: bool)
     return f'<g class="{classes}"{look}><path fill="none"{dashes} d="{line}"/><path d="{head}"/>{tooltip}</g>'
 
 
-def _variable_box(box: Box, size: tuple[int, int], corner: Point, beliefs: Beliefs) -> Iterator[str]:
-    (width, height), mark, advice = size, beliefs.marks.get(box.name), beliefs.advice
+def _variable_box(box: Box, card: Card, corner: Point, beliefs: Beliefs) -> Iterator[str]:
+    (width, height, heading, _), mark, advice = card, beliefs.marks.get(box.name), beliefs.advice
     is_decision = box.kind == "decision"
     edge, fill, bar = MARKED if mark else DECISION if is_decision else PLAIN
     classes = f"variable{' decision' if is_decision else ''}{f' marked {mark}' if mark else ''}"
     rounding = 0 if is_decision else 8
-    heading = _escaped(shortened(box.name, HEADING_FONT * BOLD, width - 4 * PADDING))
     yield (
         f'<g class="{classes}" data-variable="{_escaped(box.name)}" '
         f'data-place="{box.place}" transform="translate({corner[0]:.1f} {corner[1]:.1f})">'
         f'<rect class="card" width="{width}" height="{height}" rx="{rounding}" fill="{fill}" stroke="{edge}" '
         f'stroke-width="{1.6 if mark or is_decision else 1}"/>'
         f'<g class="heading">{_tooltip(box)}'
-        f'<rect width="{width}" height="{HEADING_HEIGHT}" rx="{rounding}" fill="none"/>'
-        f'<text x="{2 * PADDING}" y="18" font-size="{HEADING_FONT}" font-weight="600">{heading}</text></g>'
+        f'<rect width="{width}" height="{card.rows_top}" rx="{rounding}" fill="none"/>'
+        f'<text font-size="{HEADING_FONT}" font-weight="600">{_lines(heading, 2 * PADDING, 18)}</text></g>'
     )
     if box.measured:
-        yield _value_row(box.measured, beliefs.values.get(box.name), width - 2 * PADDING, bar)
+        yield _value_row(box.measured, beliefs.values.get(box.name), card, bar)
     elif advice and advice.decision == box.name:
-        yield from _option_rows(box.states, advice, width - 2 * PADDING)
+        yield from _option_rows(box.states, advice, card)
         # While it awaits a parent, the best strategy may get more than any option does now.
         text = "utility if made now" if advice.awaiting else "expected utility"
         yield _tag("open", text, PADDING + _tag_width(text), height - 4, edge)
     else:
-        yield from _state_rows(box.states, beliefs.posteriors.get(box.name), width - 2 * PADDING, bar)
+        yield from _state_rows(box.states, beliefs.posteriors.get(box.name), card, bar)
+    if box.has_mean and box.name in beliefs.moments:
+        yield _mean_row(beliefs.moments[box.name], beliefs.values.get(box.name), card)
     # Tags hang from the bottom edge, where they hide no arrowhead.
     if mark:
         yield _tag("mark", mark, PADDING + _tag_width(mark), height - 4, edge)
@@ -151,22 +177,21 @@ def _variable_box(box: Box, size: tuple[int, int], corner: Point, beliefs: Belie
     yield "</g>"
 
 
-def _utility_box(box: Box, size: tuple[int, int], corner: Point, beliefs: Beliefs) -> Iterator[str]:
-    (width, height), (edge, fill), advice = size, UTILITY, beliefs.advice
+def _utility_box(box: Box, card: Card, corner: Point, beliefs: Beliefs) -> Iterator[str]:
+    (width, height, heading, _), (edge, fill), advice = card, UTILITY, beliefs.advice
     left, right = HEXAGON_POINT, width - HEXAGON_POINT
-    heading = _escaped(shortened(box.name, HEADING_FONT * BOLD, right - left - 2 * PADDING))
     share = f' data-expected-utility="{advice.shares[box.name]!r}"' if advice else ""
     yield (
         f'<g class="utility" data-utility="{_escaped(box.name)}"{share} '
         f'transform="translate({corner[0]:.1f} {corner[1]:.1f})">{_tooltip(box)}'
         f'<polygon class="card" points="0,{height / 2:g} {left},0 {right},0 {width},{height / 2:g} '
         f'{right},{height} {left},{height}" fill="{fill}" stroke="{edge}" stroke-width="1.3"/>'
-        f'<text x="{width / 2:g}" y="{20 if advice else 29}" font-size="{HEADING_FONT}" font-weight="600" '
-        f'text-anchor="middle">{heading}</text>'
+        f'<text font-size="{HEADING_FONT}" font-weight="600" '
+        f'text-anchor="middle">{_lines(heading, width / 2, 20 if advice else 29)}</text>'
     )
     if advice:
         amount = _amount(advice.shares[box.name], advice)
-        yield f'<text class="number" x="{width / 2:g}" y="38" text-anchor="middle">{amount}</text>'
+        yield f'<text class="number" x="{width / 2:g}" y="{height - 11}" text-anchor="middle">{amount}</text>'
     if box.hidden_neighbours:
         yield _tag("beyond", f"+{box.hidden_neighbours}", right, height - 4, FAINT)
     yield "</g>"
@@ -181,7 +206,7 @@ def _total(advice: Advice, x: float, y: float) -> str:
 
 
 def _tooltip(box: Box) -> str:
-    return f"<title>{_escaped(f'{box.name}: {box.title}' if box.title else box.name)}</title>"
+    return f"<title>{_escaped(box.name if box.label == box.name else f'{box.name}: {box.label}')}</title>"
 
 
 def _highest(scores: Sequence[float]) -> Sequence[int]:
@@ -193,29 +218,31 @@ def _highest(scores: Sequence[float]) -> Sequence[int]:
 
 
 def _state_rows(
-    states: Sequence[str], posterior: Mapping[str, float] | None, width: int, colour: str
+    states: Sequence[str], posterior: Mapping[str, float] | None, card: Card, colour: str
 ) -> Iterator[str]:
     chances = list(posterior.values()) if posterior else [0.0] * len(states)
     shown = _highest(chances)
     for line, place in enumerate(shown):
         state = states[place]
         naming = f'class="state" data-state="{_escaped(state)}" data-place="{place}"'
-        yield _row(naming, line, state, posterior[state] if posterior else None, width, colour)
+        tooltip = "" if card.states[place] == state else f"<title>{_escaped(state)}</title>"
+        yield _row(
+            naming, line, card.states[place], posterior[state] if posterior else None, card, colour, tooltip
+        )
     if len(shown) < len(states):
         others = set(range(len(states))).difference(shown)
         total = min(math.fsum(chances[place] for place in others), 1.0) if posterior else None
-        yield _row(OTHERS, len(shown), f"{len(others)} others", total, width, colour)
+        yield _row(OTHERS, len(shown), f"{len(others)} others", total, card, colour)
 
 
-def _option_rows(options: Sequence[str], advice: Advice, width: int) -> Iterator[str]:
+def _option_rows(options: Sequence[str], advice: Advice, card: Card) -> Iterator[str]:
     """A bar's length is always a probability, so these have none, and the best is filled and ticked."""
+    width = card.width - 2 * PADDING
     shown = _highest([math.inf if each == advice.best else advice.options[each] for each in options])
     for line, place in enumerate(shown):
         option, utility = options[place], advice.options[options[place]]
         is_best = option == advice.best
-        position, track, text = _row_frame(
-            shortened(option, ROW_FONT, width - 2 * PADDING - UTILITY_WIDTH), line, width
-        )
+        position, track, text = _row_frame(card.states[place], card.rows_top + line * ROW_HEIGHT, width)
         filling = f'<rect class="bar" width="{width}" height="{BAR_HEIGHT}" rx="4" fill="{BEST}"/>'
         yield (
             f'<g class="state option{" best" if is_best else ""}" data-state="{_escaped(option)}" '
@@ -225,13 +252,14 @@ def _option_rows(options: Sequence[str], advice: Advice, width: int) -> Iterator
             f"{'✓ ' if is_best else ''}{_amount(utility, advice)}</text></g>"
         )
     if len(shown) < len(options):
-        yield _row(OTHERS, len(shown), f"{len(options) - len(shown)} others", None, width, BEST)
+        yield _row(OTHERS, len(shown), f"{len(options) - len(shown)} others", None, card, BEST)
 
 
-def _row(naming: str, line: int, label: str, probability: float | None, width: int, colour: str) -> str:
-    fitted = shortened(label, ROW_FONT, width - 2 * PADDING - PERCENTAGE_WIDTH)
-    tooltip = "" if fitted == label else f"<title>{_escaped(label)}</title>"
-    position, track, text = _row_frame(fitted, line, width)
+def _row(
+    naming: str, line: int, label: str, probability: float | None, card: Card, colour: str, tooltip: str = ""
+) -> str:
+    width = card.width - 2 * PADDING
+    position, track, text = _row_frame(label, card.rows_top + line * ROW_HEIGHT, width)
     if probability is None:
         return f"<g {naming} {position}>{tooltip}{track}{text}</g>"
     return (
@@ -243,20 +271,46 @@ def _row(naming: str, line: int, label: str, probability: float | None, width: i
 
 
 @lru_cache(maxsize=4096)
-def _row_frame(fitted_label: str, line: int, width: int) -> tuple[str, str, str]:
+def _row_frame(fitted_label: str, top: int, width: int) -> tuple[str, str, str]:
     """The parts of a row that no belief changes, and that many variables have in common."""
     return (
-        f'transform="translate({PADDING} {HEADING_HEIGHT + line * ROW_HEIGHT})"',
+        f'transform="translate({PADDING} {top})"',
         f'<rect class="track" width="{width}" height="{BAR_HEIGHT}" rx="4" fill="{TRACK}"/>',
         f'<text class="label" x="{PADDING}" y="13">{_escaped(fitted_label)}</text>',
     )
 
 
-def _value_row(kind: str, value: float | str | None, width: int, colour: str) -> str:
+def _mean_row(moments: Mapping[str, float | None], measured: float | str | None, card: Card) -> str:
+    """A number that was observed stands in place of its interval's mean."""
+    mean, sd, numbers = moments["mean"], moments["sd"], ""
+    if measured is not None:
+        text = f"measured {measured}"
+    elif mean is None or sd is None:
+        text = "no mean: open-ended"
+    else:
+        # Enough digits to show a spread that is small beside the mean.
+        digits = min(max(math.floor(math.log10(abs(mean)) - math.log10(sd)) + 3, 3), 8) if mean and sd else 6
+        shown = 0 if abs(mean) < ROUNDING * sd else mean
+        text = f"mean {_rounded(shown, digits)}" + (f" ± {_rounded(sd, 3)}" if sd else "")
+        numbers = f' data-mean="{mean!r}" data-sd="{sd!r}"'
+    # Smaller type, since a number that is cut would be another number.
+    font = min(ROW_FONT, ROW_FONT * (card.width - 4 * PADDING) / text_width(text, ROW_FONT))
+    return (
+        f'<text class="mean number"{numbers} x="{card.width / 2:g}" y="{card.height - 10}" fill="{FAINT}" '
+        f'font-size="{font:.3g}" text-anchor="middle">{_escaped(text)}</text>'
+    )
+
+
+def _rounded(number: float, digits: int) -> str:
+    return f"{float(f'{number:.{digits}g}'):,.9g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _value_row(kind: str, value: float | str | None, card: Card, colour: str) -> str:
+    width = card.width - 2 * PADDING
     text = kind if value is None else value if isinstance(value, str) else f"{value:.10g}"
     look = f'class="value unknown" fill="{FAINT}" font-style="italic"' if value is None else 'class="value"'
     return (
-        f'<g {look} transform="translate({PADDING} {HEADING_HEIGHT})">'
+        f'<g {look} transform="translate({PADDING} {card.rows_top})">'
         f'<rect class="track" width="{width}" height="{BAR_HEIGHT}" rx="4" '
         f'fill="{TRACK if value is None else colour}"/>'
         f'<text x="{PADDING}" y="13">{_escaped(shortened(text, ROW_FONT, width - 2 * PADDING))}</text></g>'

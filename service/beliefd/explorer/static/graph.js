@@ -87,6 +87,10 @@ function install(text, model, bareGraph) {
 
   drawn = { text, model, shape };
   picture.querySelector("title").remove();
+  // The panel says the same, and a caption that grew would move the boxes. A saved picture keeps it.
+  const caption = picture.querySelector(".caption");
+  picture.viewBox.baseVal.height -= caption.dataset.height;
+  caption.remove();
   const controls = [...picture.querySelectorAll(CONTROLS)];
   controls.forEach(describe);
   frame.replaceChildren(picture);
