@@ -5,1200 +5,41 @@ info:
     Exact answers from Bayesian networks, joint tables and naive Bayes classifiers, kept as immutable versions.
 
     A body is read whatever its `Content-Type`, gzipped or not. A refusal is `application/problem+json` with a
-    stable `code`, and changes nothing. The examples work on `beliefd serve --examples`.
+    stable `code`, and changes nothing.
+
+    The examples work in order on an empty service, after the uploads under *start here* on `/docs`
+    (`x-first-uploads` in this file). `beliefd serve --examples` has those models already.
   title: beliefd
   version: '1'
 security:
 - key: []
 - {}
 tags:
+- name: models
+  description: Models and their numbered versions, which never change.
 - name: aliases
   description: Names that point at a version, and can be moved.
-- name: columns
-  description: How a table is read.
 - name: diff
   description: What changed between versions.
+- name: queries
+  description: Exact answers, under any mix of conditions.
+- name: graph
+  description: Boxes with belief bars, as SVG.
+- name: series
+  description: A temporal network, followed through time.
+- name: inference
+  description: The Open Inference Protocol, for the clients of Triton, KServe and the like.
+- name: training
+  description: The rows that a model has learned from.
 - name: evaluation
   description: How well a model predicts.
 - name: fitting
   description: Tables learned from data.
-- name: graph
-  description: Boxes with belief bars, as SVG.
+- name: columns
+  description: How a table is read.
 - name: operations
   description: Health, metrics and this specification.
-- name: inference
-  description: The Open Inference Protocol, for the clients of Triton, KServe and the like.
-- name: models
-  description: Models and their numbered versions, which never change.
-- name: queries
-  description: Exact answers, under any mix of conditions.
-- name: series
-  description: A temporal network, followed through time.
-- name: training
-  description: The rows that a model has learned from.
 paths:
-  /v1/models/{name}/aliases:
-    get:
-      summary: List a model's aliases, with the version that each points at
-      tags:
-      - aliases
-      operationId: list_aliases
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/AliasList'
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/models/{name}/aliases/{alias}:
-    put:
-      summary: Create or move an alias
-      tags:
-      - aliases
-      operationId: put_alias
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/AliasTarget'
-            example:
-              version: 1
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: alias
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
-        description: A name for one of a model's versions.
-        example: production
-      - in: header
-        name: Idempotency-Key
-        description: A repeat of this request with this key gets the first answer, and changes nothing.
-        schema:
-          type: string
-      - in: header
-        name: If-Match
-        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
-        schema:
-          type: string
-      - in: header
-        name: If-None-Match
-        description: '`*`: go ahead only if there is nothing to replace.'
-        schema:
-          type: string
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Alias'
-        default:
-          $ref: '#/components/responses/Refused'
-    get:
-      summary: Show where an alias points, and where it pointed before
-      tags:
-      - aliases
-      operationId: get_alias
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: alias
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
-        description: A name for one of a model's versions.
-        example: production
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Alias'
-        default:
-          $ref: '#/components/responses/Refused'
-    delete:
-      summary: Delete an alias and its history
-      tags:
-      - aliases
-      operationId: delete_alias
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: alias
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
-        description: A name for one of a model's versions.
-        example: production
-      - in: header
-        name: Idempotency-Key
-        description: A repeat of this request with this key gets the first answer, and changes nothing.
-        schema:
-          type: string
-      - in: header
-        name: If-Match
-        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
-        schema:
-          type: string
-      responses:
-        '204':
-          description: No Content
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/columns:
-    post:
-      summary: Describe a table's columns, as an upload would read them
-      description: The body is a table, ARFF or JSON. Nothing is stored.
-      tags:
-      - columns
-      operationId: describe_columns
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ColumnsRequest'
-            example:
-              rows:
-              - outlook: sun
-                wind: 3.5
-              - outlook: rain
-                wind: 12
-          text/csv:
-            schema:
-              type: string
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-      parameters:
-      - in: query
-        name: encoding
-        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: columns
-        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: header
-        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
-        schema:
-          type: boolean
-        required: false
-      - in: query
-        name: sheet
-        description: The sheet to read, if a workbook has several.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: decimal
-        description: The decimal mark of numbers written as text, if in doubt.
-        schema:
-          type: string
-          enum:
-          - point
-          - comma
-        required: false
-      - in: query
-        name: format
-        description: By default, what the body opens like.
-        schema:
-          type: string
-          enum:
-          - json
-          - csv
-          - xlsx
-          - parquet
-          - jsonl
-          - arff
-        required: false
-      - in: query
-        name: ignore
-        description: Columns to pass over. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: target
-        description: The name of any one column, which helps to find the header.
-        schema:
-          type: string
-        required: false
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ColumnsAnswer'
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/models/{ref}/diff:
-    get:
-      summary: Compare a version with another
-      description: Lists the variables, arcs and table entries that differ, and the marginals that moved most.
-      tags:
-      - diff
-      operationId: diff_versions
-      parameters:
-      - in: path
-        name: ref
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
-        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: burglary
-      - in: query
-        name: against
-        description: 'The earlier version: a number, an alias, or `name@…` of another model. By default the one
-          before.'
-        schema:
-          type: string
-        required: false
-        example: '1'
-      - in: query
-        name: top
-        description: How many entries, and how many marginals.
-        schema:
-          type: integer
-          default: 20
-          minimum: 1
-          maximum: 100000
-        required: false
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/DiffAnswer'
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/models/{ref}/evaluate:
-    post:
-      summary: Score a model's predictions
-      description: |-
-        On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
-        cross-validation on the stored rows. With no target, a network or joint table gives the
-        log likelihood of the rows. `against` scores another version on the same rows too.
-      tags:
-      - evaluation
-      operationId: evaluate
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Evaluate'
-            example:
-              folds: 3
-          text/csv:
-            schema:
-              type: string
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-      parameters:
-      - in: path
-        name: ref
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
-        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: xyz
-      - in: query
-        name: encoding
-        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: columns
-        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: header
-        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
-        schema:
-          type: boolean
-        required: false
-      - in: query
-        name: sheet
-        description: The sheet to read, if a workbook has several.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: decimal
-        description: The decimal mark of numbers written as text, if in doubt.
-        schema:
-          type: string
-          enum:
-          - point
-          - comma
-        required: false
-      - in: query
-        name: format
-        description: By default, what the body opens like.
-        schema:
-          type: string
-          enum:
-          - json
-          - csv
-          - xlsx
-          - parquet
-          - jsonl
-          - arff
-        required: false
-      - in: query
-        name: ignore
-        description: Columns to pass over. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: totals
-        description: What to do with a row that looks like totals.
-        schema:
-          type: string
-          enum:
-          - drop
-          - keep
-        required: false
-      - in: query
-        name: weight
-        description: A column that says how many rows each one stands for, whole or not. By default, the one that
-          the model was trained with.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: target
-        description: By default, a classifier's own. With none, other models give the rows' log likelihood.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: against
-        description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: keep
-        description: The same as `ignore`, for a table that is also sent as a batch. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Evaluation'
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/models/{name}/fit:
-    post:
-      summary: Learn a network's tables from rows, as a new version
-      description: |-
-        The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
-        are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
-        place of any before them; `rows` adds more. For a temporal network each row is a slice, and none is kept.
-      tags:
-      - fitting
-      operationId: fit_model
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/FitRequest'
-            example:
-              rows:
-              - College: true
-                Study: true
-              - Party: false
-                Fun: true
-              prior: current
-              strength: 100
-          text/csv:
-            schema:
-              type: string
-          application/octet-stream:
-            schema:
-              type: string
-              format: binary
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: college
-      - in: query
-        name: encoding
-        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: columns
-        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: header
-        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
-        schema:
-          type: boolean
-        required: false
-      - in: query
-        name: sheet
-        description: The sheet to read, if a workbook has several.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: decimal
-        description: The decimal mark of numbers written as text, if in doubt.
-        schema:
-          type: string
-          enum:
-          - point
-          - comma
-        required: false
-      - in: query
-        name: format
-        description: By default, what the body opens like.
-        schema:
-          type: string
-          enum:
-          - json
-          - csv
-          - xlsx
-          - parquet
-          - jsonl
-          - arff
-        required: false
-      - in: query
-        name: ignore
-        description: Columns to pass over. With commas, or repeated.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: base
-        description: The version number or alias to build on. By default the latest.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: totals
-        description: What to do with a row that looks like totals.
-        schema:
-          type: string
-          enum:
-          - drop
-          - keep
-        required: false
-      - in: query
-        name: prior
-        description: 'The prior''s centre in rows that the data shows: `uniform` (default) or `current`.'
-        schema:
-          type: string
-          enum:
-          - uniform
-          - current
-        required: false
-      - in: query
-        name: strength
-        description: 'The prior''s equivalent sample size: 1 by default, 0 for none.'
-        schema:
-          type: number
-          minimum: 0.0
-          maximum: 1000000000000000.0
-        required: false
-      - in: query
-        name: seed
-        description: For EM's random starts. 0 by default.
-        schema:
-          type: integer
-          minimum: 0
-          maximum: 9223372036854775807
-        required: false
-      - in: query
-        name: starts
-        description: Runs of EM, where it starts at random. 5 by default.
-        schema:
-          type: integer
-          minimum: 1
-          maximum: 1000
-        required: false
-      - in: query
-        name: max_iterations
-        description: For each run of EM. 500 by default.
-        schema:
-          type: integer
-          minimum: 1
-          maximum: 100000
-        required: false
-      - in: query
-        name: tolerance
-        description: EM stops below this gain for each row. 1e-6 by default.
-        schema:
-          type: number
-          minimum: 0.0
-          maximum: 1000000.0
-        required: false
-      - in: query
-        name: weight
-        description: A column that says how many rows each one stands for, whole or not.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: sequence
-        description: For a temporal network. The column that tells series apart. Without it, the rows are one series.
-        schema:
-          type: string
-        required: false
-      - in: query
-        name: case
-        description: Whether values that differ only in letter case are one state. For variables that take their
-          states from the rows.
-        schema:
-          type: string
-          enum:
-          - fold
-          - keep
-        required: false
-      - in: query
-        name: keep_rows
-        description: Whether the version stores the rows, so that more can join them. True by default.
-        schema:
-          type: boolean
-        required: false
-      - in: header
-        name: Idempotency-Key
-        description: A repeat of this request with this key gets the first answer, and changes nothing.
-        schema:
-          type: string
-      - in: header
-        name: If-Match
-        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
-        schema:
-          type: string
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/FitAnswer'
-        '201':
-          description: Created
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/FitAnswer'
-        default:
-          $ref: '#/components/responses/Refused'
-  /v1/models/{ref}/graph.svg:
-    get:
-      summary: Draw the graph, with each variable's prior
-      description: For a large network, `focus` and `depth` draw a neighbourhood.
-      tags:
-      - graph
-      operationId: get_graph
-      parameters:
-      - in: path
-        name: ref
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
-        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: burglary
-      - in: query
-        name: slices
-        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
-        schema:
-          type: integer
-          minimum: 1
-          maximum: 9007199254740992
-        required: false
-      - in: query
-        name: focus
-        description: Draw only these variables and their neighbours.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: depth
-        description: How many arcs from `focus` to go, either way. 1 by default.
-        schema:
-          type: integer
-          minimum: 0
-          maximum: 1000000
-        required: false
-      responses:
-        '200':
-          description: OK
-          content:
-            image/svg+xml:
-              schema:
-                type: string
-        default:
-          $ref: '#/components/responses/Refused'
-    post:
-      summary: Draw the graph, with each variable's posterior
-      description: Conditions count wherever they are, in the drawing or outside it.
-      tags:
-      - graph
-      operationId: query_graph
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/GraphRequest'
-            example:
-              evidence:
-                JohnCalls: true
-                MaryCalls: true
-      parameters:
-      - in: path
-        name: ref
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
-        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: burglary
-      - in: query
-        name: slices
-        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
-        schema:
-          type: integer
-          minimum: 1
-          maximum: 9007199254740992
-        required: false
-      - in: query
-        name: focus
-        description: Draw only these variables and their neighbours.
-        schema:
-          type: array
-          items:
-            type: string
-        required: false
-        explode: true
-        style: form
-      - in: query
-        name: depth
-        description: How many arcs from `focus` to go, either way. 1 by default.
-        schema:
-          type: integer
-          minimum: 0
-          maximum: 1000000
-        required: false
-      responses:
-        '200':
-          description: OK
-          content:
-            image/svg+xml:
-              schema:
-                type: string
-        default:
-          $ref: '#/components/responses/Refused'
-  /healthz:
-    get:
-      summary: Say that the process is alive
-      tags:
-      - operations
-      operationId: check_alive
-      security: []
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Health'
-        default:
-          $ref: '#/components/responses/Refused'
-  /readyz:
-    get:
-      summary: Say whether queries can be answered
-      description: 503 while the database cannot be reached. The kernels are warm before the port opens.
-      tags:
-      - operations
-      operationId: check_ready
-      security: []
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Health'
-        default:
-          $ref: '#/components/responses/Refused'
-  /metrics:
-    get:
-      summary: Report Prometheus metrics, summed over this replica's workers
-      tags:
-      - operations
-      operationId: get_metrics
-      responses:
-        '200':
-          description: OK
-          content:
-            text/plain:
-              schema:
-                type: string
-        default:
-          $ref: '#/components/responses/Refused'
-  /openapi.yaml:
-    get:
-      summary: Download this specification
-      tags:
-      - operations
-      operationId: get_specification
-      security: []
-      responses:
-        '200':
-          description: OK
-          content:
-            application/yaml:
-              schema: {}
-        default:
-          $ref: '#/components/responses/Refused'
-  /v2:
-    get:
-      summary: Name this server and its extensions
-      tags:
-      - inference
-      operationId: get_server_metadata
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceServer'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/health/live:
-    get:
-      summary: Say that the server is live
-      tags:
-      - inference
-      operationId: check_server_live
-      security: []
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ServerHealth'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/health/ready:
-    get:
-      summary: Say whether the server is ready
-      tags:
-      - inference
-      operationId: check_server_ready
-      security: []
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ServerHealth'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}:
-    get:
-      summary: List the latest version's input and output tensors
-      tags:
-      - inference
-      operationId: get_model_metadata
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceModel'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}/versions/{version}:
-    get:
-      summary: List a version's input and output tensors
-      description: '`version` is a number or an alias.'
-      tags:
-      - inference
-      operationId: get_version_metadata
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: version
-        required: true
-        schema:
-          type: string
-          minLength: 1
-        example: '1'
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceModel'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}/ready:
-    get:
-      summary: Say whether the latest version can answer
-      description: A network with no tables yet cannot, and is an error.
-      tags:
-      - inference
-      operationId: check_model_ready
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ModelReady'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}/versions/{version}/ready:
-    get:
-      summary: Say whether a version can answer
-      tags:
-      - inference
-      operationId: check_version_ready
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: version
-        required: true
-        schema:
-          type: string
-          minLength: 1
-        example: '1'
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ModelReady'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}/infer:
-    post:
-      summary: Ask the latest version for posteriors
-      description: |-
-        Send an input for each observed variable, with an empty string in the cases that do not observe it. Each
-        output is a variable's posterior, shaped cases × states.
-      tags:
-      - inference
-      operationId: infer_with_model
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/InferenceRequest'
-            example:
-              inputs:
-              - name: JohnCalls
-                shape:
-                - 2
-                datatype: BYTES
-                data:
-                - 'true'
-                - 'true'
-              - name: MaryCalls
-                shape:
-                - 2
-                datatype: BYTES
-                data:
-                - 'true'
-                - ''
-              outputs:
-              - name: Burglary
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceResponse'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v2/models/{name}/versions/{version}/infer:
-    post:
-      summary: Ask a version for posteriors
-      tags:
-      - inference
-      operationId: infer_with_version
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/InferenceRequest'
-            example:
-              inputs:
-              - name: JohnCalls
-                shape:
-                - 2
-                datatype: BYTES
-                data:
-                - 'true'
-                - 'true'
-              - name: MaryCalls
-                shape:
-                - 2
-                datatype: BYTES
-                data:
-                - 'true'
-                - ''
-              outputs:
-              - name: Burglary
-      parameters:
-      - in: path
-        name: name
-        required: true
-        schema:
-          type: string
-          pattern: ^[A-Za-z0-9._-]{1,128}$
-        description: A model's name.
-        example: burglary
-      - in: path
-        name: version
-        required: true
-        schema:
-          type: string
-          minLength: 1
-        example: '1'
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceResponse'
-        default:
-          description: Refused
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/InferenceError'
-  /v1/models:
-    get:
-      summary: List the latest version of each model, by name
-      tags:
-      - models
-      operationId: list_models
-      parameters:
-      - in: query
-        name: limit
-        schema:
-          type: integer
-          default: 100
-          minimum: 1
-          maximum: 1000
-        required: false
-      - in: query
-        name: after
-        description: List the names that sort after this one.
-        schema:
-          type: string
-          pattern: ^(?!\.\.?(?:@|$))[A-Za-z0-9._-]{1,128}$
-        required: false
-      - in: query
-        name: search
-        description: List the names that have each of these words in them, in any letter case.
-        schema:
-          type: string
-          pattern: ^[^\x00]{0,128}$
-        required: false
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ModelPage'
-        default:
-          $ref: '#/components/responses/Refused'
   /v1/models/{ref}:
     put:
       summary: Store a document or a file as the next version
@@ -1221,19 +62,45 @@ paths:
               - $ref: '#/components/schemas/LearnedNetworkDocument'
             example:
               kind: network
+              description: Pearl's burglar alarm.
               variables:
-              - name: Rain
+              - name: Burglary
                 table:
-                - 0.2
-                - 0.8
-              - name: Wet
+                - 0.001
+                - 0.999
+              - name: Earthquake
+                table:
+                - 0.002
+                - 0.998
+              - name: Alarm
                 parents:
-                - Rain
+                - Burglary
+                - Earthquake
+                table:
+                - - 0.95
+                  - 0.05
+                - - 0.94
+                  - 0.06
+                - - 0.29
+                  - 0.71
+                - - 0.001
+                  - 0.999
+              - name: JohnCalls
+                parents:
+                - Alarm
                 table:
                 - - 0.9
                   - 0.1
-                - - 0.1
-                  - 0.9
+                - - 0.05
+                  - 0.95
+              - name: MaryCalls
+                parents:
+                - Alarm
+                table:
+                - - 0.7
+                  - 0.3
+                - - 0.01
+                  - 0.99
           application/octet-stream:
             schema:
               type: string
@@ -1246,7 +113,7 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: lawn
+        example: burglary
       - in: query
         name: encoding
         description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
@@ -1536,12 +403,12 @@ paths:
               $ref: '#/components/schemas/NetworkEdit'
             example:
               variables:
-                Wet:
+                MaryCalls:
                   rows:
                   - given:
-                      Rain: false
+                      Alarm: false
                     probabilities:
-                      'true': 0.2
+                      'true': 0.02
       parameters:
       - in: path
         name: ref
@@ -1550,7 +417,7 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: lawn
+        example: burglary
       - in: query
         name: encoding
         description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
@@ -1635,7 +502,7 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
         description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
-        example: lawn@1
+        example: burglary@2
       - in: query
         name: all
         description: Delete every version of the name.
@@ -1656,6 +523,44 @@ paths:
       responses:
         '204':
           description: No Content
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models:
+    get:
+      summary: List the latest version of each model, by name
+      tags:
+      - models
+      operationId: list_models
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: after
+        description: List the names that sort after this one.
+        schema:
+          type: string
+          pattern: ^(?!\.\.?(?:@|$))[A-Za-z0-9._-]{1,128}$
+        required: false
+      - in: query
+        name: search
+        description: List the names that have each of these words in them, in any letter case.
+        schema:
+          type: string
+          pattern: ^[^\x00]{0,128}$
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelPage'
         default:
           $ref: '#/components/responses/Refused'
   /v1/models/{ref}/export:
@@ -1803,6 +708,195 @@ paths:
                 $ref: '#/components/schemas/VersionPage'
         default:
           $ref: '#/components/responses/Refused'
+  /v1/models/{name}/aliases/{alias}:
+    put:
+      summary: Create or move an alias
+      tags:
+      - aliases
+      operationId: put_alias
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AliasTarget'
+            example:
+              version: 1
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: alias
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
+        description: A name for one of a model's versions.
+        example: production
+      - in: header
+        name: Idempotency-Key
+        description: A repeat of this request with this key gets the first answer, and changes nothing.
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
+        schema:
+          type: string
+      - in: header
+        name: If-None-Match
+        description: '`*`: go ahead only if there is nothing to replace.'
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        default:
+          $ref: '#/components/responses/Refused'
+    get:
+      summary: Show where an alias points, and where it pointed before
+      tags:
+      - aliases
+      operationId: get_alias
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: alias
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
+        description: A name for one of a model's versions.
+        example: production
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        default:
+          $ref: '#/components/responses/Refused'
+    delete:
+      summary: Delete an alias and its history
+      tags:
+      - aliases
+      operationId: delete_alias
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: alias
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z][A-Za-z0-9._-]{0,127}$
+        description: A name for one of a model's versions.
+        example: production
+      - in: header
+        name: Idempotency-Key
+        description: A repeat of this request with this key gets the first answer, and changes nothing.
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{name}/aliases:
+    get:
+      summary: List a model's aliases, with the version that each points at
+      tags:
+      - aliases
+      operationId: list_aliases
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AliasList'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/diff:
+    get:
+      summary: Compare a version with another
+      description: Lists the variables, arcs and table entries that differ, and the marginals that moved most.
+      tags:
+      - diff
+      operationId: diff_versions
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: burglary
+      - in: query
+        name: against
+        description: 'The earlier version: a number, an alias, or `name@…` of another model. By default the one
+          before.'
+        schema:
+          type: string
+        required: false
+        example: '1'
+      - in: query
+        name: top
+        description: How many entries, and how many marginals.
+        schema:
+          type: integer
+          default: 20
+          minimum: 1
+          maximum: 100000
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DiffAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
   /v1/models/{ref}/posterior:
     post:
       summary: The distribution of each target
@@ -1827,10 +921,18 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              JohnCalls,MaryCalls
+              true,true
+              true,
+              false,false
+            x-query:
+              targets: Burglary
           application/octet-stream:
             schema:
               type: string
               format: binary
+        description: The CSV example goes with the query parameter `targets=Burglary`, which `/docs` adds.
       parameters:
       - in: path
         name: ref
@@ -2001,10 +1103,19 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              JohnCalls,MaryCalls
+              true,true
+              true,
+              false,false
+            x-query:
+              event: Burglary or Earthquake
           application/octet-stream:
             schema:
               type: string
               format: binary
+        description: The CSV example goes with the query parameter `event=Burglary or Earthquake`, which `/docs`
+          adds.
       parameters:
       - in: path
         name: ref
@@ -2170,10 +1281,18 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              JohnCalls,MaryCalls
+              true,true
+              true,
+              false,false
+            x-query:
+              target: Burglary
           application/octet-stream:
             schema:
               type: string
               format: binary
+        description: The CSV example goes with the query parameter `target=Burglary`, which `/docs` adds.
       parameters:
       - in: path
         name: ref
@@ -2547,10 +1666,19 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              JohnCalls,MaryCalls
+              true,true
+              true,
+              false,false
+            x-query:
+              actions: '{"go home": {"true": -50}, "stay": {"Burglary": -2000}}'
           application/octet-stream:
             schema:
               type: string
               format: binary
+        description: 'The CSV example goes with the query parameter `actions={"go home": {"true": -50}, "stay":
+          {"Burglary": -2000}}`, which `/docs` adds.'
       parameters:
       - in: path
         name: ref
@@ -2829,6 +1957,117 @@ paths:
                 $ref: '#/components/schemas/BayesRuleAnswer'
         default:
           $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/graph.svg:
+    get:
+      summary: Draw the graph, with each variable's prior
+      description: For a large network, `focus` and `depth` draw a neighbourhood.
+      tags:
+      - graph
+      operationId: get_graph
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: burglary
+      - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
+      - in: query
+        name: focus
+        description: Draw only these variables and their neighbours.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: depth
+        description: How many arcs from `focus` to go, either way. 1 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Refused'
+    post:
+      summary: Draw the graph, with each variable's posterior
+      description: Conditions count wherever they are, in the drawing or outside it.
+      tags:
+      - graph
+      operationId: query_graph
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GraphRequest'
+            example:
+              evidence:
+                JohnCalls: true
+                MaryCalls: true
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: burglary
+      - in: query
+        name: slices
+        description: How many slices of a temporal network to unroll. By default, the model's `slices`.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+        required: false
+      - in: query
+        name: focus
+        description: Draw only these variables and their neighbours.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: depth
+        description: How many arcs from `focus` to go, either way. 1 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Refused'
   /v1/models/{ref}/filter:
     post:
       summary: Each slice given those up to it, and then some predictions
@@ -2855,6 +2094,12 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              Umbrella
+              true
+              true
+              ?
+              false
           application/octet-stream:
             schema:
               type: string
@@ -3035,6 +2280,12 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              Umbrella
+              true
+              true
+              ?
+              false
           application/octet-stream:
             schema:
               type: string
@@ -3198,6 +2449,12 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              Umbrella
+              true
+              true
+              ?
+              false
           application/octet-stream:
             schema:
               type: string
@@ -3328,6 +2585,307 @@ paths:
               example: …
         default:
           $ref: '#/components/responses/Refused'
+  /v2:
+    get:
+      summary: Name this server and its extensions
+      tags:
+      - inference
+      operationId: get_server_metadata
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceServer'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/live:
+    get:
+      summary: Say that the server is live
+      tags:
+      - inference
+      operationId: check_server_live
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerHealth'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/ready:
+    get:
+      summary: Say whether the server is ready
+      tags:
+      - inference
+      operationId: check_server_ready
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerHealth'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}:
+    get:
+      summary: List the latest version's input and output tensors
+      tags:
+      - inference
+      operationId: get_model_metadata
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceModel'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}/versions/{version}:
+    get:
+      summary: List a version's input and output tensors
+      description: '`version` is a number or an alias.'
+      tags:
+      - inference
+      operationId: get_version_metadata
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: version
+        required: true
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceModel'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}/ready:
+    get:
+      summary: Say whether the latest version can answer
+      description: A network with no tables yet cannot, and is an error.
+      tags:
+      - inference
+      operationId: check_model_ready
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelReady'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}/versions/{version}/ready:
+    get:
+      summary: Say whether a version can answer
+      tags:
+      - inference
+      operationId: check_version_ready
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: version
+        required: true
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelReady'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}/infer:
+    post:
+      summary: Ask the latest version for posteriors
+      description: |-
+        Send an input for each observed variable, with an empty string in the cases that do not observe it. Each
+        output is a variable's posterior, shaped cases × states.
+      tags:
+      - inference
+      operationId: infer_with_model
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+            example:
+              inputs:
+              - name: JohnCalls
+                shape:
+                - 2
+                datatype: BYTES
+                data:
+                - 'true'
+                - 'true'
+              - name: MaryCalls
+                shape:
+                - 2
+                datatype: BYTES
+                data:
+                - 'true'
+                - ''
+              outputs:
+              - name: Burglary
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceResponse'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{name}/versions/{version}/infer:
+    post:
+      summary: Ask a version for posteriors
+      tags:
+      - inference
+      operationId: infer_with_version
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+            example:
+              inputs:
+              - name: JohnCalls
+                shape:
+                - 2
+                datatype: BYTES
+                data:
+                - 'true'
+                - 'true'
+              - name: MaryCalls
+                shape:
+                - 2
+                datatype: BYTES
+                data:
+                - 'true'
+                - ''
+              outputs:
+              - name: Burglary
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: path
+        name: version
+        required: true
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceResponse'
+        default:
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
   /v1/models/{ref}/rows:
     post:
       summary: Append training rows, as a new version
@@ -3353,6 +2911,11 @@ paths:
           text/csv:
             schema:
               type: string
+            example: |
+              x,y,z,class
+              1,3,2,A
+              4,2,4,B
+              3,3,3,C
           application/octet-stream:
             schema:
               type: string
@@ -3789,6 +3352,546 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/FitAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{ref}/evaluate:
+    post:
+      summary: Score a model's predictions
+      description: |-
+        On labelled rows, as JSON, ARFF or a table, for any kind of model. Or, with `folds`, by stratified
+        cross-validation on the stored rows. With no target, a network or joint table gives the
+        log likelihood of the rows. `against` scores another version on the same rows too.
+      tags:
+      - evaluation
+      operationId: evaluate
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Evaluate'
+            example:
+              folds: 3
+          text/csv:
+            schema:
+              type: string
+            example: |
+              x,y,z,class
+              1,3,2,A
+              4,2,4,B
+              3,3,3,C
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: path
+        name: ref
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}(@([0-9]{1,18}|[A-Za-z][A-Za-z0-9._-]{0,127}))?$
+        description: '`name` for the latest version, `name@3`, or `name@production` for an alias.'
+        example: xyz
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: By default, what the body opens like.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        required: false
+      - in: query
+        name: ignore
+        description: Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not. By default, the one that
+          the model was trained with.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: target
+        description: By default, a classifier's own. With none, other models give the rows' log likelihood.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: against
+        description: 'A version to score on the same rows: a number, an alias, or `name@…` of another model.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: keep
+        description: The same as `ignore`, for a table that is also sent as a batch. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/models/{name}/fit:
+    post:
+      summary: Learn a network's tables from rows, as a new version
+      description: |-
+        The body is a table, ARFF or JSON. Complete rows are counted. Empty cells, and variables with no column,
+        are filled in by EM. What the rows say nothing about keeps its numbers. The version keeps these rows, in
+        place of any before them; `rows` adds more. For a temporal network each row is a slice, and none is kept.
+      tags:
+      - fitting
+      operationId: fit_model
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FitRequest'
+            example:
+              rows:
+              - Alarm: true
+                JohnCalls: true
+              - Earthquake: false
+                MaryCalls: true
+              prior: current
+              strength: 100
+          text/csv:
+            schema:
+              type: string
+            example: |
+              Burglary,Earthquake
+              false,false
+              false,true
+              true,false
+            x-query:
+              prior: current
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+        description: The CSV example goes with the query parameter `prior=current`, which `/docs` adds.
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,128}$
+        description: A model's name.
+        example: burglary
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: By default, what the body opens like.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        required: false
+      - in: query
+        name: ignore
+        description: Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: base
+        description: The version number or alias to build on. By default the latest.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: totals
+        description: What to do with a row that looks like totals.
+        schema:
+          type: string
+          enum:
+          - drop
+          - keep
+        required: false
+      - in: query
+        name: prior
+        description: 'The prior''s centre in rows that the data shows: `uniform` (default) or `current`.'
+        schema:
+          type: string
+          enum:
+          - uniform
+          - current
+        required: false
+      - in: query
+        name: strength
+        description: 'The prior''s equivalent sample size: 1 by default, 0 for none.'
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1000000000000000.0
+        required: false
+      - in: query
+        name: seed
+        description: For EM's random starts. 0 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+        required: false
+      - in: query
+        name: starts
+        description: Runs of EM, where it starts at random. 5 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: max_iterations
+        description: For each run of EM. 500 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 100000
+        required: false
+      - in: query
+        name: tolerance
+        description: EM stops below this gain for each row. 1e-6 by default.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1000000.0
+        required: false
+      - in: query
+        name: weight
+        description: A column that says how many rows each one stands for, whole or not.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sequence
+        description: For a temporal network. The column that tells series apart. Without it, the rows are one series.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: case
+        description: Whether values that differ only in letter case are one state. For variables that take their
+          states from the rows.
+        schema:
+          type: string
+          enum:
+          - fold
+          - keep
+        required: false
+      - in: query
+        name: keep_rows
+        description: Whether the version stores the rows, so that more can join them. True by default.
+        schema:
+          type: boolean
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: A repeat of this request with this key gets the first answer, and changes nothing.
+        schema:
+          type: string
+      - in: header
+        name: If-Match
+        description: Go ahead only if the base, or what would be replaced, has this ETag, digest or number.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FitAnswer'
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FitAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
+  /v1/columns:
+    post:
+      summary: Describe a table's columns, as an upload would read them
+      description: The body is a table, ARFF or JSON. Nothing is stored.
+      tags:
+      - columns
+      operationId: describe_columns
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ColumnsRequest'
+            example:
+              rows:
+              - outlook: sun
+                wind: 3.5
+              - outlook: rain
+                wind: 12
+          text/csv:
+            schema:
+              type: string
+            example: |
+              outlook,wind
+              sun,3.5
+              rain,12
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - in: query
+        name: encoding
+        description: Needed for any but UTF-8 and UTF-16. Windows-1252 is otherwise assumed, with a warning.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: columns
+        description: The columns' names, for a CSV or a sheet that has no header. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: Whether a CSV or a sheet has a header, which `columns` then replaces.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The sheet to read, if a workbook has several.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark of numbers written as text, if in doubt.
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: format
+        description: By default, what the body opens like.
+        schema:
+          type: string
+          enum:
+          - json
+          - csv
+          - xlsx
+          - parquet
+          - jsonl
+          - arff
+        required: false
+      - in: query
+        name: ignore
+        description: Columns to pass over. With commas, or repeated.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: target
+        description: The name of any one column, which helps to find the header.
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ColumnsAnswer'
+        default:
+          $ref: '#/components/responses/Refused'
+  /healthz:
+    get:
+      summary: Say that the process is alive
+      tags:
+      - operations
+      operationId: check_alive
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Refused'
+  /readyz:
+    get:
+      summary: Say whether queries can be answered
+      description: 503 while the database cannot be reached. The kernels are warm before the port opens.
+      tags:
+      - operations
+      operationId: check_ready
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Refused'
+  /metrics:
+    get:
+      summary: Report Prometheus metrics, summed over this replica's workers
+      tags:
+      - operations
+      operationId: get_metrics
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Refused'
+  /openapi.yaml:
+    get:
+      summary: Download this specification
+      tags:
+      - operations
+      operationId: get_specification
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/yaml:
+              schema: {}
         default:
           $ref: '#/components/responses/Refused'
 components:
@@ -9417,3 +9520,100 @@ components:
       type: http
       scheme: bearer
       description: Needed once the service has keys.
+x-first-uploads:
+- name: burglary
+  summary: Store a network
+  query: {}
+  type: application/json
+  body:
+    kind: network
+    description: Pearl's burglar alarm.
+    variables:
+    - name: Burglary
+      table:
+      - 0.001
+      - 0.999
+    - name: Earthquake
+      table:
+      - 0.002
+      - 0.998
+    - name: Alarm
+      parents:
+      - Burglary
+      - Earthquake
+      table:
+      - - 0.95
+        - 0.05
+      - - 0.94
+        - 0.06
+      - - 0.29
+        - 0.71
+      - - 0.001
+        - 0.999
+    - name: JohnCalls
+      parents:
+      - Alarm
+      table:
+      - - 0.9
+        - 0.1
+      - - 0.05
+        - 0.95
+    - name: MaryCalls
+      parents:
+      - Alarm
+      table:
+      - - 0.7
+        - 0.3
+      - - 0.01
+        - 0.99
+- name: weather
+  summary: Store a temporal network
+  query: {}
+  type: application/json
+  body:
+    kind: network
+    title: Is it raining outside?
+    slices: 5
+    variables:
+    - name: Rain
+      table:
+      - 0.5
+      - 0.5
+      transition:
+        previous:
+        - Rain
+        table:
+        - - 0.7
+          - 0.3
+        - - 0.3
+          - 0.7
+    - name: Umbrella
+      parents:
+      - Rain
+      table:
+      - - 0.9
+        - 0.1
+      - - 0.2
+        - 0.8
+- name: xyz
+  summary: Train a classifier on a CSV
+  query:
+    target: class
+  type: text/csv
+  body: |
+    x,y,z,class
+    2,3,2,A
+    4,1,4,B
+    1,3,2,A
+    2,4,3,A
+    4,2,4,B
+    2,1,3,C
+    1,2,4,A
+    2,3,3,B
+    2,2,4,A
+    3,3,3,C
+    3,2,1,A
+    1,2,1,B
+    2,1,4,A
+    4,3,4,C
+    2,2,4,A

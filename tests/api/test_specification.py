@@ -1,5 +1,7 @@
 """openapi.yaml against the code, against its own examples, and in the hands of other tools."""
 
+import csv
+import json
 import os
 import re
 import subprocess
@@ -37,7 +39,7 @@ def conforms(document, schema):
     return True
 
 
-def send_example(client, name):
+def send_example(client, name, media_type=None):
     method, path, operation = OPERATIONS[name]
     examples = {"path": {}, "query": {}}
     for parameter in operation.get("parameters", ()):
@@ -45,10 +47,17 @@ def send_example(client, name):
             examples[parameter["in"]][parameter["name"]] = parameter["example"]
     body = {}
     if "requestBody" in operation:
-        media_type, content = next(iter(operation["requestBody"]["content"].items()))
+        contents = operation["requestBody"]["content"]
+        media_type = media_type if media_type in contents else next(iter(contents))
+        content = contents[media_type]
         assert conforms(content["example"], content["schema"])
-        body = {"json" if media_type == "application/json" else "data": content["example"]}
+        body = as_body(media_type, content["example"])
+        examples["query"] |= content.get("x-query", {})
     return client.open(path.format(**examples["path"]), method=method, query_string=examples["query"], **body)
+
+
+def as_body(media_type, example):
+    return {"data": json.dumps(example) if media_type == "application/json" else example}
 
 
 def test_the_file_is_not_stale():
@@ -66,18 +75,31 @@ def test_every_route_of_the_api_is_described_under_a_name_of_its_own(client):
     assert all(operation.get("summary") for _, _, operation in OPERATIONS.values())
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("media_type", ["application/json", "text/csv"])
+@pytest.mark.parametrize("has_examples", [False, True], ids=["empty", "with-examples"])
 @pytest.mark.slow
-def test_each_example_works_and_is_answered_as_described(client, name):
-    for path in EXAMPLES.glob("*.json"):
-        client.put(f"/v1/models/{path.stem}", data=path.read_bytes())
-    for earlier in ("put_model", "put_alias"):
-        send_example(client, earlier)
-    answer = send_example(client, name)
-    assert answer.status_code < 300, answer.text
-    described = OPERATIONS[name][2]["responses"][str(answer.status_code)].get("content", {})
-    assert answer.mimetype in described or not (described or answer.data)
-    assert not answer.is_json or conforms(answer.json, described[answer.mimetype]["schema"])
+def test_the_examples_work_in_the_pages_order_and_are_answered_as_described(client, media_type, has_examples):
+    if has_examples:
+        for path in EXAMPLES.glob("*.json"):
+            client.put(f"/v1/models/{path.stem}", data=path.read_bytes())
+    else:
+        for upload in SPEC["x-first-uploads"]:
+            body = as_body(upload["type"], upload["body"])
+            assert (
+                client.put(f"/v1/models/{upload['name']}", query_string=upload["query"], **body).status_code
+                == 201
+            )
+    sections = [tag["name"] for tag in SPEC["tags"]]
+    in_order = sorted(OPERATIONS, key=lambda name: sections.index(OPERATIONS[name][2]["tags"][0]))
+    assert in_order[0] == "put_model"
+    for name in in_order:
+        answer = send_example(client, name, media_type)
+        assert answer.status_code < 300, (name, answer.text)
+        described = OPERATIONS[name][2]["responses"][str(answer.status_code)].get("content", {})
+        assert answer.mimetype in described or not (described or answer.data), name
+        assert not answer.is_json or conforms(answer.json, described[answer.mimetype]["schema"])
+        if answer.mimetype == "text/csv":
+            assert not any(row.get("error") for row in csv.DictReader(answer.text.splitlines())), name
 
 
 def test_a_text_beside_json_is_still_described_as_any_text():

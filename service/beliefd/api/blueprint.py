@@ -76,8 +76,8 @@ class Blueprint(flask_smorest.Blueprint):
         `load` reads a body that may be more than JSON. A view that takes a file reads it itself.
 
         The view's name is the operationId, and its docstring the summary and description. `body` and
-        `answer` are JSON; the `other_` ones go by media type. The example should work on a service that
-        has loaded `examples/`, with `path_examples` in place of the default model, burglary.
+        `answer` are JSON; the `other_` ones go by media type. The example should work after the uploads
+        in `tour.py`, with `path_examples` in place of the default model, burglary. A CSV's is there too.
         """
 
         def register(view: View) -> View:

@@ -8,6 +8,7 @@ import yaml
 from flask import Flask
 from flask_smorest import Api
 
+from beliefd.api import tour
 from beliefd.api.answers import JSON
 from beliefd.api.blueprint import TEXT
 from beliefd.api.problems import PROBLEM_JSON
@@ -21,7 +22,10 @@ DESCRIPTION = """\
 Exact answers from Bayesian networks, joint tables and naive Bayes classifiers, kept as immutable versions.
 
 A body is read whatever its `Content-Type`, gzipped or not. A refusal is `application/problem+json` with a
-stable `code`, and changes nothing. The examples work on `beliefd serve --examples`.
+stable `code`, and changes nothing.
+
+The examples work in order on an empty service, after the uploads under *start here* on `/docs`
+(`x-first-uploads` in this file). `beliefd serve --examples` has those models already.
 """
 NAME = "[A-Za-z0-9._-]{1,128}"
 # The description, pattern and default example of each part of a path.
@@ -60,10 +64,23 @@ def specification() -> dict[str, Any]:
     del document["components"]["schemas"]["PaginationMetadata"]
     _give_arrays_items(document["components"])
     paths = {path: _operations(path, item) for path, item in document.pop("paths").items()}
-    document["paths"] = {path: operations for path, operations in paths.items() if operations}
+    described = [(path, operations) for path, operations in paths.items() if operations]
+    document["paths"] = dict(sorted(described, key=lambda item: _place_on_page(item[1])))
     used = {tag for item in paths.values() for operation in item.values() for tag in operation["tags"]}
     document["tags"] = [tag for tag in document["tags"] if tag["name"] in used]
-    return {part: document[part] for part in ("openapi", "info", "security", "tags", "paths", "components")}
+    document["tags"].sort(key=lambda tag: _section(tag["name"]))
+    parts = ("openapi", "info", "security", "tags", "paths", "components")
+    return {part: document[part] for part in parts} | {"x-first-uploads": tour.first_uploads()}
+
+
+def _section(tag: str) -> int:
+    return [*tour.SECTIONS, tag].index(tag)
+
+
+def _place_on_page(operations: dict[str, Any]) -> tuple[int, bool]:
+    """By section, and within one, what stores comes before what reads."""
+    method, first = next(iter(operations.items()))
+    return _section(first["tags"][0]), method != "put"
 
 
 def _give_arrays_items(part: Any) -> None:
@@ -88,11 +105,22 @@ def _operations(path: str, item: dict[str, Any]) -> dict[str, Any]:
                 parameter["example"] = parameter["schema"].pop("example")
         if parameters := in_path + operation.pop("parameters"):
             operation["parameters"] = parameters
+        if table := tour.TABLES.get(operation["operationId"]):
+            _add_table(operation, *table)
         operation["responses"] = responses = operation.pop("responses")
         for response in responses.values():
             _keep_json_typed(response.get("content", {}))
         responses.setdefault("default", {"$ref": "#/components/responses/Refused"})
     return operations
+
+
+def _add_table(operation: dict[str, Any], table: str, query: dict[str, str]) -> None:
+    """A parameter's own example would be sent with the JSON body too, which refuses it."""
+    body = operation["requestBody"]
+    body["content"]["text/csv"] |= {"example": table} | ({"x-query": query} if query else {})
+    if query:
+        needs = " and ".join(f"`{name}={value}`" for name, value in query.items())
+        body["description"] = f"The CSV example goes with the query parameter {needs}, which `/docs` adds."
 
 
 def _keep_json_typed(content: dict[str, Any]) -> None:

@@ -32,14 +32,13 @@ REQUEST, QUERY = schemas.FitRequestSchema(), schemas.FitQuerySchema()
     headers=WRITE_HEADERS,
     body=REQUEST,
     example={
-        "rows": [{"College": True, "Study": True}, {"Party": False, "Fun": True}],
+        "rows": [{"Alarm": True, "JohnCalls": True}, {"Earthquake": False, "MaryCalls": True}],
         "prior": "current",
         "strength": 100,
     },
     other_bodies={"text/csv": TEXT},
     answer=schemas.FitAnswerSchema,
     statuses=(200, 201),
-    path_examples={"name": "college"},
 )
 def fit_model(name: str, query: Given) -> Response:
     """Learn a network's tables from rows, as a new version

@@ -15,6 +15,7 @@ from beliefd.api.schemas.fitting import FitAnswerSchema
 from beliefd.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
 from beliefd.api.sending import whole_if_short
 from beliefd.api.summaries import entries, etag, saved_answer, summary
+from beliefd.api.tour import example_model
 from beliefd.api.uploads import read_model
 from beliefd.budget import BytesPer, Part
 from beliefd.data.json_text import load_document
@@ -40,13 +41,6 @@ blueprint = Blueprint(
 )
 
 EDIT = NetworkEdit()
-EXAMPLE = {
-    "kind": "network",
-    "variables": [
-        {"name": "Rain", "table": [0.2, 0.8]},
-        {"name": "Wet", "parents": ["Rain"], "table": [[0.9, 0.1], [0.1, 0.9]]},
-    ],
-}
 
 
 @blueprint.operation("GET", "/v1/models", query=schemas.ModelPageQuerySchema, answer=schemas.ModelPageSchema)
@@ -66,11 +60,10 @@ def list_models(query: dict[str, Any]) -> Response:
     headers=(*WRITE_HEADERS, "If-None-Match"),
     query=UploadQuerySchema,
     body=MODEL_DOCUMENT,
-    example=EXAMPLE,
+    example=example_model("burglary"),
     other_bodies={"application/octet-stream": FILE},
     answer=FitAnswerSchema,
     statuses=(200, 201),
-    path_examples={"ref": "lawn"},
 )
 def put_model(ref: str) -> Response:
     """Store a document or a file as the next version
@@ -96,10 +89,11 @@ def put_model(ref: str) -> Response:
     query=EditQuerySchema,
     headers=WRITE_HEADERS,
     body=EDIT,
-    example={"variables": {"Wet": {"rows": [{"given": {"Rain": False}, "probabilities": {"true": 0.2}}]}}},
+    example={
+        "variables": {"MaryCalls": {"rows": [{"given": {"Alarm": False}, "probabilities": {"true": 0.02}}]}}
+    },
     answer=EditedModelSchema,
     statuses=(200, 201),
-    path_examples={"ref": "lawn"},
 )
 def edit_model(ref: str, query: dict[str, Any]) -> Response:
     """Change part of a network, as a new version
@@ -164,7 +158,7 @@ def _unrolled_if_asked(ref: str, query: dict[str, Any]) -> tuple[Version, Model]
     query=schemas.DeleteQuerySchema,
     headers=WRITE_HEADERS,
     statuses=(204,),
-    path_examples={"ref": "lawn@1"},
+    path_examples={"ref": "burglary@2"},
 )
 def delete_model(ref: str, query: dict[str, Any]) -> Response:
     """Delete one version, or all of them
