@@ -153,7 +153,8 @@ def test_a_diagram_with_no_tables_yet_has_shapes_alone(client):
 
 def test_clicking_an_option_makes_the_decision(page, running):
     page.goto(f"{running.url}/#model=wildcatter")
-    expect(page.locator("#worth")).to_have_text("Oil+32.5")
+    expect(page.locator("#worth .meter")).to_have_text("Oil+32.5")
+    expect(page.locator("#worth")).to_contain_text("before deciding Test")
     expect(page.locator("#curl")).to_contain_text("/decide")
     page.get_by_role("button", name="Test = yes expected utility 22.5, the best").click()
     expect(page.locator("[data-variable=Test] [data-state=yes]")).to_have_attribute("aria-pressed", "true")

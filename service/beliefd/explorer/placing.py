@@ -29,7 +29,7 @@ SETTINGS = "nodesep=0.25 ranksep=0.5 nslimit=4 nslimit1=4 mclimit=0.5 pack=14"
 LEAVES_IN_A_RANK = 4
 ARROW_HALF_WIDTH = 0.42
 # Boxes times arcs. Past this, leading each arc round the boxes of a saved layout takes seconds.
-MAX_DETOURS = 40_000
+MAX_DETOURS = 12_000
 SHAPES = 'node [shape=box fixedsize=true label=""] edge [arrowsize=0.8]'
 
 Point = tuple[float, float]

@@ -2,6 +2,7 @@
 
 import { follower, get, modelPath } from "./api.js";
 import { byId, element, fill } from "./dom.js";
+import { viewsOf } from "./model.js";
 import { counted } from "./numbers.js";
 import { change } from "./view.js";
 
@@ -50,7 +51,9 @@ export function showAbout(model) {
   document.title = `${model.ref} · beliefd`;
   byId("model-name").textContent = model.name;
   byId("model-facts").textContent = byId("model-facts").title = facts.filter(Boolean).join(" · ");
-  byId("views").hidden = !model.target;
+  const views = viewsOf(model);
+  byId("views").hidden = views.length < 2;
+  for (const button of byId("views").children) button.hidden = !views.includes(button.dataset.view);
   fill(select, [versionOption(model)]);
   listVersions(model);
 }

@@ -9,6 +9,7 @@ const CHOICES = {
   worth: "The value of information",
   posterior: "Every belief",
   probability: "The proposition",
+  mean: "The mean",
   next: "What to observe next",
   picture: "The picture",
 };
@@ -24,6 +25,10 @@ function curlLine({ path, body }) {
   const parts = [`curl ${quoted(new URL(path, root).href)}`, ...key, `-d ${quoted(JSON.stringify(body))}`];
   return parts.join(" \\\n  ");
 }
+
+/** For a view that has no panel beside it. */
+export const curlDetails = (query) =>
+  element("details", {}, element("summary", {}, "As curl"), element("pre", { className: "code" }, curlLine(query)));
 
 export function showCurl(queries) {
   const offered = Object.keys(CHOICES).filter((name) => queries[name]);

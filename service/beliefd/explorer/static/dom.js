@@ -36,6 +36,21 @@ export const hint = (...parts) => element("p", { className: "hint" }, ...parts);
 export const button = (text, onclick, className = "quiet") =>
   element("button", { type: "button", className, onclick }, text);
 
+export const card = (title, ...parts) => element("section", { className: "card" }, element("h2", {}, title), ...parts);
+
+/** Each row's first cell is its heading. A table that is too wide scrolls by itself. */
+export function tableOf(headings, rows) {
+  const head = element("tr", {}, ...headings.map((heading) => element("th", { scope: "col" }, heading)));
+  const body = element("tbody");
+  fill(
+    body,
+    rows.map(([first, ...rest]) =>
+      element("tr", {}, element("th", { scope: "row" }, first), ...rest.map((cell) => element("td", {}, cell))),
+    ),
+  );
+  return element("div", { className: "tabular" }, element("table", {}, element("thead", {}, head), body));
+}
+
 /** Has the page read the store again, and ask again whatever went unanswered. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 

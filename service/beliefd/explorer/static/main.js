@@ -10,8 +10,13 @@ import { showGraph } from "./graph.js";
 import { loadModel } from "./model.js";
 import { showPanel } from "./panel.js";
 import { queriesFor, settle } from "./queries.js";
+import { showScores } from "./scores.js";
+import { showTables } from "./tables.js";
+import { showTime } from "./time.js";
 import { acceptUploads } from "./upload.js";
 import { change, currentView, go, nameIn } from "./view.js";
+
+const WITHOUT_PANEL = { table: showTables, time: showTime, scores: showScores };
 
 // The version on screen.
 let opened = null;
@@ -39,12 +44,12 @@ function render(model) {
   const settled = settle(currentView(), model);
   const queries = queriesFor(settled, model);
   byId("model").hidden = false;
-  byId("graph-view").hidden = settled.show === "form";
-  byId("form-view").hidden = settled.show !== "form";
+  for (const part of byId("stage").children) part.hidden = part.id !== `${settled.show}-view`;
   byId("skip").textContent = `Skip to the ${settled.show}`;
   for (const button of byId("views").children) {
     button.setAttribute("aria-pressed", button.dataset.view === settled.show);
   }
+  if (settled.show in WITHOUT_PANEL) return WITHOUT_PANEL[settled.show](currentView(), model);
   showGraph(settled, model, queries);
   showForm(settled, model, queries);
   showPanel(settled, model, queries);

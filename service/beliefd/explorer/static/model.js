@@ -40,6 +40,21 @@ function labeller(variables) {
   return (name) => labels.get(name) ?? name;
 }
 
+/** Whether its states stand for numbers. */
+export const isMeasured = (variable) => Boolean(variable?.intervals ?? variable?.values ?? variable?.ranges);
+
+/** The ways to look at it, the default first. */
+export function viewsOf({ target, kind, template, fit }) {
+  const views = [
+    target && "form",
+    "graph",
+    kind === "network" && "table",
+    template && "time",
+    (target || fit) && "scores",
+  ];
+  return views.filter(Boolean);
+}
+
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").trim().toLowerCase();
 
 /** The variables with this name, or else this title, or else with all of these words in either. */

@@ -31,3 +31,9 @@ export function twoReadings(text) {
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** What an answer is conditioned on, in short. */
+export function conditionsIn({ given, evidence }) {
+  const findings = [...evidence].map(([name, value]) => `${name} = ${value}`);
+  return [given, ...(findings.length > 2 ? [counted(findings.length, "finding")] : findings)].filter(Boolean).join(", ");
+}

@@ -2,8 +2,9 @@
 
 import { ask, follower } from "./api.js";
 import { bar, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { showMeasurement } from "./measurement.js";
 import { findVariables } from "./model.js";
-import { amount, counted, fromLog } from "./numbers.js";
+import { amount, conditionsIn, counted, fromLog } from "./numbers.js";
 import { change, observe } from "./view.js";
 
 const MAX_RANKED = 5;
@@ -74,6 +75,7 @@ export function showPanel(view, model, queries) {
   shown = { view, model };
   showFindings(view, model);
   showVariable(view, model);
+  showMeasurement(view, model, queries);
   showTotal(queries.total);
   byId("decision-help").hidden = !model.decisions.length;
   byId("deciding").hidden = !queries.worth;
@@ -83,10 +85,9 @@ export function showPanel(view, model, queries) {
 }
 
 /** The fields above an answer may have been typed in since, so it says what was asked. */
-function question({ event, given, evidence }) {
-  const findings = [...evidence].map(([name, value]) => `${name} = ${value}`);
-  const conditions = [given, ...(findings.length > 2 ? [counted(findings.length, "finding")] : findings)].filter(Boolean);
-  return conditions.length ? `P(${event} | ${conditions.join(", ")})` : `P(${event})`;
+function question(view) {
+  const conditions = conditionsIn(view);
+  return conditions ? `P(${view.event} | ${conditions})` : `P(${view.event})`;
 }
 
 function suggest({ variables, labelOf }) {
@@ -162,11 +163,12 @@ function valued({ decision: name, ranking }, model) {
   const useful = ranking.filter(({ value }) => value > 0).slice(0, MAX_RANKED);
   if (!useful.length) return [hint(`No one observation before deciding ${decision} would gain anything.`)];
   const most = Math.max(...useful.map(({ value }) => value));
-  return useful.map(({ variable, value, cost }) => {
-    const title = `The gain in expected utility from seeing it before deciding ${decision}`;
+  const suggestions = useful.map(({ variable, value, cost }) => {
+    const title = `Observe ${model.labelOf(variable)}`;
     const gain = `+${amount(value)}${cost ? `, costs ${amount(cost)}` : ""}`;
     return suggestion(model, variable, title, value / most, gain);
   });
+  return [...suggestions, hint(`The gain in expected utility from seeing it alone, before deciding ${decision}.`)];
 }
 
 /** A click leads to the form's field, or else offers the states on the spot, since the variable may not be drawn. */

@@ -1,6 +1,7 @@
 // The requests behind a view. The page sends these very ones, and shows them as curl lines.
 
 import { modelPath } from "./api.js";
+import { isMeasured, viewsOf } from "./model.js";
 
 // Past this many variables, a network opens on a neighbourhood of about this many.
 const MAX_DRAWN_WHOLE = 80;
@@ -9,7 +10,7 @@ const GOOD_NEIGHBOURHOOD = 24;
 /** Fills in what the URL leaves open. */
 export function settle(view, model) {
   const variable = view.variable || model.target || defaultVariable(model);
-  const show = model.target ? view.show || "form" : "graph";
+  const show = viewsOf(model).find((each) => each === view.show) ?? viewsOf(model)[0];
   // A variable that is not drawn, or not in this version, must not cost the picture.
   const isDrawn = model.byName.has(variable) && model.byName.get(variable).type !== "ignored";
   const focus = isDrawn ? variable : model.target || defaultVariable(model);
@@ -37,6 +38,10 @@ export function queriesFor(view, model) {
     posterior: !isForm && hasNumbers ? query("posterior") : null,
     probability: view.event ? query("probability", { event: view.event }) : null,
     next: hasNumbers && hasStates ? query("next-observation", { target: view.variable }) : null,
+    mean:
+      hasNumbers && isMeasured(model.byName.get(view.variable))
+        ? query("posterior", { targets: [view.variable], moments: true })
+        : null,
     picture: isForm ? null : query("graph.svg", part),
     bareGraph: { path: `${base}/graph.svg`, body: part },
     total: view.evidence.size || view.given ? query("posterior", { targets: [] }) : null,

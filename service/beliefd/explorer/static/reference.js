@@ -10,12 +10,27 @@ function withFirstUploads(specification) {
   const { tags, paths, "x-first-uploads": uploads } = specification;
   const { responses } = paths["/v1/models/{ref}"].put;
   const added = uploads.map(({ name, summary, query, type, body }) => {
-    const parameters = Object.entries(query).map(([name, example]) => ({ name, in: "query", example, schema: { type: "string" } }));
+    const parameters = Object.entries(query).map(([name, example]) => ({
+      name,
+      in: "query",
+      example,
+      schema: { type: "string" },
+    }));
     const content = { [type]: { schema: { type: typeof body }, example: body } };
-    const put = { tags: [START], operationId: `store_${name}`, summary, parameters, requestBody: { content }, responses };
+    const put = {
+      tags: [START],
+      operationId: `store_${name}`,
+      summary,
+      parameters,
+      requestBody: { content },
+      responses,
+    };
     return [`/v1/models/${name}`, { put }];
   });
-  const start = { name: START, description: "Run these first. They store the models that the other examples ask about." };
+  const start = {
+    name: START,
+    description: "Run these first. They store the models that the other examples ask about.",
+  };
   return { ...specification, tags: [start, ...tags], paths: { ...Object.fromEntries(added), ...paths } };
 }
 

@@ -2,6 +2,8 @@
 
 import { Problem, get, modelPath, send } from "./api.js";
 import { button, byId, element, problemNote, refresh } from "./dom.js";
+import { viewsOf } from "./model.js";
+import { takeReadings, takesReadings } from "./time.js";
 import { UploadDialog } from "./upload-dialog.js";
 import { currentView, go, linkTo, nameIn } from "./view.js";
 
@@ -92,8 +94,9 @@ class Upload {
       const saved = await this.sendFile("PUT", `${modelPath(name)}?${parameters}`, options);
       const model = `${saved.name}@${saved.version}`;
       const link = element("a", { href: linkTo({ model }) }, model);
+      const scores = element("a", { href: linkTo({ model, show: "scores" }) }, "See its scores");
       const warnings = saved.warnings.map((warning) => element("p", {}, warning));
-      this.result.show(warnings.length ? "warned" : "stored", [element("span", {}, "Stored as ", link), ...warnings]);
+      this.result.show(warnings.length ? "warned" : "stored", [element("span", {}, "Stored as ", link, ...(viewsOf(saved).includes("scores") ? [". ", scores] : [])), ...warnings]);
       // Whoever has turned to another model meanwhile stays with it.
       if (!viewed || viewed === nameIn(currentView().model)) go(viewed === name ? { ...currentView(), model } : { model });
     } catch (problem) {
@@ -172,6 +175,7 @@ export function acceptUploads() {
   addEventListener("dragover", (event) => {
     if (!holdsFiles(event)) return;
     event.preventDefault();
+    byId("drop").textContent = takesReadings() ? "Drop readings to follow them" : "Drop the file to store it";
     byId("drop").hidden = false;
   });
   addEventListener("dragleave", ({ relatedTarget }) => (byId("drop").hidden ||= !relatedTarget));
@@ -179,6 +183,7 @@ export function acceptUploads() {
     if (!holdsFiles(event)) return;
     event.preventDefault();
     byId("drop").hidden = true;
-    storeFiles([...event.dataTransfer.files]);
+    const files = [...event.dataTransfer.files];
+    if (!takeReadings(files)) storeFiles(files);
   });
 }

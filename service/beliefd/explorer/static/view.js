@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const FIELDS = ["model", "variable", "depth", "event", "given", "show"];
+const FIELDS = ["model", "variable", "depth", "event", "given", "show", "readings", "query", "ahead", "folds"];
 const FINDING = "e.";
 
 export const nameIn = (ref) => ref.split("@")[0];

@@ -1,0 +1,301 @@
+// A variable's table, and the edits that make the next version.
+
+import { follower, get, modelPath, send } from "./api.js";
+import { button, byId, card, element, fill, hint, problemNote, refresh, tableOf } from "./dom.js";
+import { Draft, numberIn, patchOf, tidy } from "./draft.js";
+import { counted } from "./numbers.js";
+import { rowCount, sheetsOf, statesAt } from "./sheets.js";
+import { change, currentView } from "./view.js";
+
+const [MAX_ROWS, MAX_CELLS] = [64, 1000];
+// With more rows than this, each parent has a filter.
+const FEW_ROWS = 16;
+const MAX_LISTED = 8;
+
+// The version, its draft and its document, and the name of the variable or utility on screen.
+let shown = {};
+// For each draft: whether it `isSending`, its last `request`, and that one's `problem`.
+const attempts = new WeakMap();
+// What the service said of the version that was last stored from here.
+let stored = null;
+
+const loadDocument = follower(
+  byId("sheets"),
+  ({ path }, signal) => get(path, signal),
+  (document) => {
+    shown.document = document;
+    if (document) showSheets();
+    else fill(byId("sheets"), [hint("Reading the tables…")]);
+    showSaving();
+  },
+  (problem) => fill(byId("sheets"), [problemNote(problem)]),
+);
+
+export function showTables(view, model) {
+  const { variables, utilities = [] } = model.template ?? model;
+  const parts = [...variables, ...utilities];
+  const named = (name) => parts.find((each) => each.name === name);
+  const { name } = named(view.variable) ?? named(view.variable.replace(/\[\d+\]$/, "")) ?? parts[0];
+  const isSame = shown.model === model && shown.name === name;
+  if (shown.model !== model) {
+    fill(
+      byId("tabled"),
+      parts.map(({ name: value, title }) =>
+        element("option", { value }, title && title !== value ? `${title} (${value})` : value),
+      ),
+    );
+  }
+  byId("tabled").value = name;
+  const document = shown.model?.ref === model.ref && shown.model.digest === model.digest ? shown.document : null;
+  shown = { model, name, document, label: named(name).title || name, draft: Draft.of(model) };
+  loadDocument({ path: `${modelPath(model.ref)}/export`, digest: model.digest });
+  if (shown.document && !isSame) showSheets();
+  showSaving();
+}
+
+/** `sought` is an edit to bring into view. */
+function showSheets(sought) {
+  const sheets = sheetsOf(shown.document, shown.name);
+  const cards = sheets.map((sheet) =>
+    sheetCard(sheet, sought?.sheet.isTransition === sheet.isTransition ? sought?.row : 0),
+  );
+  fill(
+    byId("sheets"),
+    sheets.length ? cards : [card(shown.label, hint("A decision has no table: its options are chosen."))],
+  );
+  if (sought) byId("sheets").querySelector("[aria-invalid='true']")?.focus();
+}
+
+function sheetCard(sheet, soughtRow = 0) {
+  const { axes, columns } = sheet;
+  const [count, size] = [rowCount(axes), Math.max(1, Math.min(MAX_ROWS, Math.floor(MAX_CELLS / columns.length)))];
+  const filters = axes.map(({ label, states }) => {
+    const options = ["any", ...states].map((state) => element("option", {}, state));
+    return element("select", { "aria-label": `Only rows where ${label} is`, onchange: () => showPage(0) }, ...options);
+  });
+  const headings = axes.map(({ label }, axis) => element("span", {}, label, count > FEW_ROWS ? filters[axis] : ""));
+  const table = tableOf([...headings, ...columns], []);
+  const [body, paging] = [table.querySelector("tbody"), element("div", { className: "paging" })];
+  table.querySelectorAll("th").forEach((heading, place) => heading.classList.toggle("given", place < axes.length));
+
+  function showPage(start) {
+    let rows = [0];
+    for (const [axis, { states }] of axes.entries()) {
+      const places = filters[axis].selectedIndex ? [filters[axis].selectedIndex - 1] : [...states.keys()];
+      rows = rows.flatMap((row) => places.map((place) => row * states.length + place));
+    }
+    const end = Math.min(start + size, rows.length);
+    fill(
+      body,
+      rows.slice(start, end).flatMap((row) => editableRow(sheet, row)),
+    );
+    const turn = (text, to, disabled) =>
+      Object.assign(
+        button(text, () => showPage(to), ""),
+        { disabled },
+      );
+    const place = hint(`Rows ${start + 1}–${end} of ${rows.length.toLocaleString("en")}`);
+    fill(
+      paging,
+      rows.length > size ? [turn("Earlier", start - size, !start), place, turn("Later", end, end === rows.length)] : [],
+    );
+  }
+
+  showPage(soughtRow - (soughtRow % size));
+  const given = axes.length ? ` | ${axes.map(({ label }) => label).join(", ")}` : "";
+  const title = sheet.isTable ? `P(${shown.label}${given})` : shown.label;
+  return card(`${title} ${sheet.when}`.trim(), hint(`In ${shown.model.ref}. ${sheet.about}`), table, paging);
+}
+
+/** The row, and one under it for what is wrong. */
+function editableRow(sheet, row) {
+  const { draft } = shown;
+  const { axes, columns, kind } = sheet;
+  const labels = statesAt(axes, row);
+  const given = axes.map(({ label }, axis) => `${label} = ${labels[axis]}`).join(", ");
+  const note = element("td", { colSpan: axes.length + columns.length });
+  const fields = columns.map((column, place) => {
+    const field = element("input", {
+      className: kind,
+      spellcheck: false,
+      "aria-label": given ? `${column}, given ${given}` : column,
+    });
+    if (kind === "distribution" || kind === "chance") field.inputMode = "decimal";
+    field.oninput = () => {
+      const number = numberIn(field.value);
+      // Of two states, one says it all.
+      const hasRemainder = kind === "distribution" && columns.length === 2 && number >= 0 && number <= 1;
+      const remainder = hasRemainder ? [[columns[1 - place], String(Number((1 - number).toFixed(15)))]] : [];
+      type([[column, field.value], ...remainder]);
+    };
+    return field;
+  });
+
+  function type(cells) {
+    draft.type(sheet, row, cells);
+    if (attempts.has(draft)) attempts.get(draft).problem = null;
+    show();
+    showSaving();
+  }
+
+  function show() {
+    const [typed, texts, before] = [draft.typedIn(sheet, row), draft.textsOf(sheet, row), sheet.valuesOf(row)];
+    const { fault = typed.size ? refusalOf(sheet, row) : "", values, sum } = typed.size ? draft.read(sheet, row) : {};
+    for (const [place, field] of fields.entries()) {
+      if (field.value !== texts[place]) field.value = texts[place];
+      field.classList.toggle("edited", typed.has(columns[place]));
+      field.ariaInvalid = Boolean(fault);
+      field.style.setProperty("--share", Math.min(numberIn(texts[place]), 1) || 0);
+    }
+    const retype = (numbers) => () => type(columns.map((column, place) => [column, String(numbers[place] ?? "")]));
+    const parts = [
+      fault ? element("span", { role: "alert" }, fault) : `Was ${before.map((value) => value ?? "empty").join(", ")}`,
+    ];
+    if (sum) parts.push(button("Rescale", retype(values.map((value) => tidy(value / sum)))));
+    fill(note, typed.size ? [...parts, button("Undo", retype(before))] : []);
+    note.className = fault ? "fault" : "";
+  }
+
+  show();
+  const cells = [
+    ...labels.map((label) => element("th", { scope: "row" }, label)),
+    ...fields.map((field) => element("td", {}, field)),
+  ];
+  return [element("tr", {}, ...cells), element("tr", { className: "note" }, note)];
+}
+
+/** The service's last refusal, if it is about this edited row. One that names no row is about all of them. */
+function refusalOf({ name, isTransition, axes }, row) {
+  const { variable, message } = attempts.get(shown.draft)?.problem ?? {};
+  if (variable !== (isTransition ? `${name}[t]` : name)) return "";
+  const number = /^Row (\d+) of .*? \(/.exec(message)?.[1];
+  return !number || !axes.length || Number(number) === row + 1 ? message : "";
+}
+
+function showSaving() {
+  const { model, draft, document } = shown;
+  const { isSending = false, problem } = attempts.get(draft) ?? {};
+  const edits = document ? draft.edits(document) : [];
+  const faulty = edits.filter(({ fault }) => fault);
+  const names = [...new Set(edits.map(({ name }) => name))];
+  const where = names.length > MAX_LISTED ? counted(names.length, "table") : names.join(", ");
+  byId("editing").disabled = isSending;
+  byId("store-edits").disabled = !edits.length || faulty.length > 0;
+  byId("discard-edits").hidden = !edits.length;
+  byId("edit-count").textContent = isSending
+    ? "Storing…"
+    : edits.length
+      ? `${counted(edits.length, "row")} edited, in ${where}`
+      : "Type over a number to edit it.";
+  const notes = faulty
+    .filter(({ sheet, name }) => !sheet || name !== shown.name)
+    .slice(0, MAX_LISTED)
+    .map(faultElsewhere);
+  if (problem)
+    notes.push(
+      problem.code === "precondition_failed"
+        ? conflict(model, draft)
+        : problemNote(problem, () => store(attempts.get(draft).base)),
+    );
+  const first = faulty.find(({ sheet, name }) => sheet && name === shown.name);
+  if (first) byId("edit-count").append(button(`${counted(faulty.length, "row")} to mend`, () => showSheets(first)));
+  if (stored?.ref === model.ref && !edits.length) {
+    notes.push(
+      element("p", { className: "done" }, stored.text),
+      ...stored.warnings.map((text) => element("p", { className: "caution" }, text)),
+    );
+  }
+  fill(byId("edit-notes"), notes);
+}
+
+function faultElsewhere({ key, name, sheet, labels, cells, fault }) {
+  if (sheet)
+    return element(
+      "p",
+      { className: "problem" },
+      `${name}: ${fault} `,
+      button("Show", () => change({ variable: name })),
+    );
+  const typed = `${cells.map((cell) => cell.join(" = ")).join(", ")} for ${name}${labels.length ? ` (${labels.join(", ")})` : ""}`;
+  const discard = () => {
+    shown.draft.forget([key]);
+    showSaving();
+  };
+  return element(
+    "p",
+    { className: "problem" },
+    `You typed ${typed}, but this version has no such row. `,
+    button("Discard it", discard),
+  );
+}
+
+function conflict(model, draft) {
+  const move = async () => {
+    try {
+      const { name, version, digest } = await get(modelPath(model.name));
+      const latest = Draft.of({ ref: `${name}@${version}`, digest });
+      if (latest !== draft) {
+        draft.copyTo(latest);
+        draft.forget();
+      }
+      attempts.delete(draft);
+      if (currentView().model === model.ref) change({ model: `${name}@${version}` });
+    } catch (problem) {
+      byId("edit-notes").append(problemNote(problem, null));
+    }
+  };
+  const choices = [
+    button("Move my edits to the latest", move, ""),
+    button(`Store them on v${model.version}, without the later changes`, () => store(model.version), ""),
+  ];
+  return element(
+    "div",
+    { className: "caution" },
+    `Nothing was stored, since ${model.ref} is not the latest version.`,
+    element("div", { className: "choices" }, ...choices),
+  );
+}
+
+/** Builds on the latest version only if that is the one on screen, unless the user has named this as the `base`. */
+async function store(base) {
+  const { model, draft, document } = shown;
+  const path = modelPath(model.name) + (base ? `?base=${base}` : "");
+  const body = JSON.stringify(patchOf(draft.edits(document)));
+  // An answer may be lost after the version is stored, and the same key then gets it again.
+  const last = attempts.get(draft);
+  const key = last?.request === path + body ? last.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const attempt = { request: path + body, key, base, isSending: true };
+  attempts.set(draft, attempt);
+  showSaving();
+  try {
+    const headers = { "If-Match": `"${model.digest}"`, "Idempotency-Key": key };
+    const { name, version, warnings } = JSON.parse(await send("PATCH", path, { body, headers }));
+    const ref = `${name}@${version}`;
+    stored = {
+      ref,
+      warnings,
+      text: ref === model.ref ? "Those are the numbers that it has, so there is no new version." : `Stored as ${ref}.`,
+    };
+    draft.forget();
+    attempts.delete(draft);
+    if (currentView().model === model.ref) change({ model: ref });
+    refresh();
+  } catch (problem) {
+    Object.assign(attempt, { isSending: false, problem });
+  }
+  if (shown.draft !== draft) return;
+  const refused = draft.edits(document).find(({ sheet, row, name }) => name === shown.name && refusalOf(sheet, row));
+  showSaving();
+  if (refused || !draft.rows.size) showSheets(refused);
+}
+
+byId("tabled").onchange = ({ target }) => change({ variable: target.value });
+byId("store-edits").onclick = () => store();
+byId("discard-edits").onclick = () => {
+  const { rows } = shown.draft;
+  if (rows.size > 1 && !confirm(`Discard the edits to ${counted(rows.size, "row")}?`)) return;
+  shown.draft.forget();
+  attempts.delete(shown.draft);
+  showSheets();
+  showSaving();
+};
