@@ -33,6 +33,8 @@ from beliefd.explorer.placing import Point
 
 MARGIN = 20
 NARROWEST_PICTURE, WIDEST_CAPTION = 280, 900
+# Lines are broken as if for larger type, so that a wide font does not run off the picture.
+PROSE_FONT = ROW_FONT * BOLD
 FONTS = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 INK, FAINT, LINE, TRACK = "#1b2434", "#5d687b", "#8a95a8", "#f0f3f8"
 # A box's edge, its fill and its bars.
@@ -60,7 +62,7 @@ def write_svg(layout: Layout, beliefs: Beliefs, title: str, caption: Sequence[st
     below = []
     if advice := beliefs.advice:
         below.append(_total(advice, placement.width / 2, bottom := bottom + ROW_HEIGHT))
-    for line in (line for warning in warnings for line in wrapped(warning, ROW_FONT, inner_width)):
+    for line in (line for warning in warnings for line in wrapped(warning, PROSE_FONT, inner_width)):
         bottom += LINE_HEIGHT
         below.append(
             f'<text class="warning" x="{left}" y="{bottom}" fill="{MARKED[0]}">{_escaped(line)}</text>'
@@ -87,8 +89,8 @@ def _caption(paragraphs: Sequence[str], left: int, top: int, width: int) -> tupl
     """The group, and its height. The first paragraph is its heading."""
     texts, y = [], PADDING
     for number, paragraph in enumerate(paragraphs):
-        font, look = (ROW_FONT, "") if number else (ROW_FONT * BOLD, ' font-weight="600"')
-        lines = list(wrapped(" ".join(paragraph.split()), font, min(width, WIDEST_CAPTION)))
+        look = "" if number else ' font-weight="600"'
+        lines = list(wrapped(" ".join(paragraph.split()), PROSE_FONT, min(width, WIDEST_CAPTION)))
         texts.append(f"<text{look}>{_lines(lines, 0, y + LINE_HEIGHT)}</text>")
         y += LINE_HEIGHT * len(lines) + 3
     height = y + MARGIN - PADDING

@@ -53,7 +53,7 @@ function report(answer, model, query) {
   const target = model.labelOf(query.body.target);
   const method = `${model.ref}, on ${rowCount(answer.rows)} in ${query.body.folds} folds. Each row is predicted by a model trained without it.`;
   const baseline = answer.baseline
-    ? `The baseline looks at no other column, and predicts how common each ${target} is.`
+    ? `The baseline looks at no other column, and predicts how common each state of ${target} is.`
     : "";
   const warnings = (answer.warnings ?? []).map((warning) => element("p", { className: "caution" }, warning));
   return [
