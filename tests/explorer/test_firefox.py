@@ -169,3 +169,20 @@ def test_the_keyboard_skips_to_the_graph_and_observes(firefox, running):
     firefox.find("#graph .state")
     webdriver.ActionChains(firefox).send_keys(Keys.TAB, Keys.ENTER, Keys.DOWN, Keys.ENTER).perform()
     firefox.find("#graph .observed")
+
+
+def test_a_table_is_edited_a_file_of_readings_plotted_and_a_classifier_scored(firefox, running, tmp_path):
+    running.put("/v1/models/tossed", json=coin(0.5))
+    firefox.visit(f"{running.url}/#model=tossed&show=table")
+    firefox.find("#sheets input").send_keys(Keys.BACKSPACE, "25")
+    firefox.find("#store-edits").click()
+    firefox.find("#edit-notes", "Stored as tossed@2")
+    assert running.get("/v1/models/tossed/export").json["variables"][0]["table"] == [0.25, 0.75]
+    firefox.visit(f"{running.url}/#model=weather&show=time")
+    firefox.find(".plot")
+    (days := tmp_path / "days.csv").write_text("day,Umbrella\nMon,true\nTue,true\n")
+    firefox.find_element(By.ID, "readings-file").send_keys(str(days))
+    firefox.find("#plots h2", "Rain in slice 1 (Tue)")
+    firefox.find("#plots .legend", "88.3%")
+    firefox.visit(f"{running.url}/#model=xyz&show=scores")
+    firefox.find("#scores .plot")

@@ -115,6 +115,19 @@ def test_gates_stay_gates_and_a_refusal_is_shown_at_its_row(page, running, copy_
     assert tables["Both"]["formula"] == "A or Or"
 
 
+def test_a_blank_table_is_filled_in_and_a_missing_row_is_marked(page, running):
+    variables = [{"name": "A"}, {"name": "B", "parents": ["A"]}]
+    running.put("/v1/models/blank", json={"kind": "network", "structure_only": True, "variables": variables})
+    page.goto(f"{running.url}/#model=blank&show=table&variable=B")
+    cell(page, "true, given A = true").fill("0.25")
+    page.click("#store-edits")
+    expect(page.locator(".fault")).to_contain_text("(A = false) is missing")
+    expect(cell(page, "true, given A = false")).to_be_focused()
+    page.keyboard.type("0.5")
+    store_edits(page, "blank@2")
+    assert exported(running, "blank")["B"]["table"] == [[0.25, 0.75], [0.5, 0.5]]
+
+
 def test_a_transition_is_edited_apart_from_the_first_slice(page, running, copy_of):
     name = copy_of("weather")
     page.goto(f"{running.url}/#model={name}&show=table&variable=Rain[2]")
@@ -262,6 +275,15 @@ def test_a_dropped_file_is_readings_and_its_series_are_told_apart(page, running)
     drop(page, ("bad.csv", "Umbrella\ntrue\nmaybe\n"))
     expect(page.locator("#plots")).to_contain_text("maybe")
     expect(page.locator(".plot")).to_have_count(0)
+
+
+def test_many_variables_leave_the_plots_their_room(page, running, copy_of):
+    variables = [{"name": f"Variable {n}", "table": [0.5, 0.5]} for n in range(12)]
+    variables[0]["transition"] = {"previous": ["Variable 0"], "table": [1, 0, 0, 1]}
+    page.goto(f"{running.url}/#model={copy_of(variables)}&show=time")
+    page.get_by_role("button", name="More variables").click()
+    expect(page.locator(".plot")).to_have_count(12)
+    assert page.locator(".plot").last.bounding_box()["width"] > 350
 
 
 def test_clashing_slow_or_failed_readings_leave_no_plot(page, running, copy_of):

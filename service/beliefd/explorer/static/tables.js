@@ -140,7 +140,10 @@ function editableRow(sheet, row) {
 
   function show() {
     const [typed, texts, before] = [draft.typedIn(sheet, row), draft.textsOf(sheet, row), sheet.valuesOf(row)];
-    const { fault = typed.size ? refusalOf(sheet, row) : "", values, sum } = typed.size ? draft.read(sheet, row) : {};
+    const refusal = refusalOf(sheet);
+    // A refusal that names no row is about those that were edited.
+    const isRefused = refusal && (refusal.row === undefined ? typed.size : refusal.row === row);
+    const { fault = isRefused ? refusal.message : "", values, sum } = typed.size ? draft.read(sheet, row) : {};
     for (const [place, field] of fields.entries()) {
       if (field.value !== texts[place]) field.value = texts[place];
       field.classList.toggle("edited", typed.has(columns[place]));
@@ -152,7 +155,8 @@ function editableRow(sheet, row) {
       fault ? element("span", { role: "alert" }, fault) : `Was ${before.map((value) => value ?? "empty").join(", ")}`,
     ];
     if (sum) parts.push(button("Rescale", retype(values.map((value) => tidy(value / sum)))));
-    fill(note, typed.size ? [...parts, button("Undo", retype(before))] : []);
+    if (typed.size) parts.push(button("Undo", retype(before)));
+    fill(note, typed.size || fault ? parts : []);
     note.className = fault ? "fault" : "";
   }
 
@@ -164,12 +168,12 @@ function editableRow(sheet, row) {
   return [element("tr", {}, ...cells), element("tr", { className: "note" }, note)];
 }
 
-/** The service's last refusal, if it is about this edited row. One that names no row is about all of them. */
-function refusalOf({ name, isTransition, axes }, row) {
+/** The service's last refusal, if it is about this sheet: its `message`, and the `row` if it names one. */
+function refusalOf({ name, isTransition }) {
   const { variable, message } = attempts.get(shown.draft)?.problem ?? {};
-  if (variable !== (isTransition ? `${name}[t]` : name)) return "";
+  if (variable !== (isTransition ? `${name}[t]` : name)) return null;
   const number = /^Row (\d+) of .*? \(/.exec(message)?.[1];
-  return !number || !axes.length || Number(number) === row + 1 ? message : "";
+  return { message, row: number && number - 1 };
 }
 
 function showSaving() {
@@ -284,9 +288,9 @@ async function store(base) {
     Object.assign(attempt, { isSending: false, problem });
   }
   if (shown.draft !== draft) return;
-  const refused = draft.edits(document).find(({ sheet, row, name }) => name === shown.name && refusalOf(sheet, row));
+  const refused = sheetsOf(document, shown.name).find(refusalOf);
   showSaving();
-  if (refused || !draft.rows.size) showSheets(refused);
+  if (refused || !draft.rows.size) showSheets(refused && { sheet: refused, row: refusalOf(refused).row });
 }
 
 byId("tabled").onchange = ({ target }) => change({ variable: target.value });

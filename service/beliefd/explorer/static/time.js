@@ -126,6 +126,7 @@ function plotted(series, model, query) {
   const warnings = series.warnings.map((warning) => element("p", { className: "caution" }, warning));
   return [
     hint(about),
+    hint(model.decisions.length ? "Nothing is said of what follows a decision that the readings leave open." : ""),
     ...warnings,
     element("label", { className: "cursor" }, "Slice", cursor),
     list,
