@@ -3,6 +3,9 @@
 import copy
 
 import pytest
+from sqlalchemy import select
+
+from beliefd.store.tables import chunks
 
 STAYS, HALF = [[0.7, 0.3], [0.3, 0.7]], [0.5, 0.5]
 FOUR = [*STAYS, HALF, HALF]
@@ -170,3 +173,14 @@ def test_diff_compares_each_table_once(api):
     assert (diff["variables"]["added"], diff["variables"]["removed"]) == ([], [])
     assert diff["arcs"]["removed"] == [{"from": f"{name}[t-1]", "to": "Wet[t]"} for name in ("Rain", "Wet")]
     assert {each["variable"]: each["distance"] for each in diff["marginals"]}["Rain[1]"] == pytest.approx(0.1)
+
+
+def test_a_network_that_is_made_temporal_does_not_keep_its_rows_from_being_erased(client):
+    client.put("/v1/models/m", json={"kind": "network", "variables": [{"name": "Rain", "table": HALF}]})
+    client.post("/v1/models/m/fit", data="Rain\ntrue\n")
+    edit = variables(Rain={"transition": {"previous": ["Rain"], "table": STAYS}})
+    warnings = client.patch("/v1/models/m", json=edit).json["warnings"]
+    assert client.delete("/v1/models/m@2").status_code == 204
+    with client.application.services.store.database.reading() as connection:
+        assert connection.scalars(select(chunks.c.added_by)).all() == []
+    assert len(warnings) == 1

@@ -126,7 +126,8 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
             record = None
             warnings.append(f"A temporal network keeps no rows. Those that were fitted stay with {version}.")
         report = {"added": added, "removed": removed}
-        return Change(network, warnings=assumptions + warnings, report=report, record=record)
+        loses_rows = version.is_fitted and record is None
+        return Change(network, (), loses_rows, assumptions + warnings, report, record)
 
     with queued_if_large(BytesPer.FILE_BYTE * len(data)), noting_assumptions() as assumptions:
         document = load_document(data, FileOptions.of(query, service.limits, assumptions))
