@@ -48,6 +48,14 @@ def test_it_is_left_plain_for_a_client_that_does_not_want_it(client, asked):
     assert answer.content_encoding is None and answer.json["kind"] == "network"
 
 
+@pytest.mark.parametrize(
+    ("asked", "coding"),
+    [("gzip;q=0, *", "zstd"), ("zstd;q=0, *", "gzip"), ("gzip; q=1, zstd;q=0", "gzip")],
+)
+def test_a_coding_that_is_refused_is_not_used(client, asked, coding):
+    assert client.get(f"{URL}/export", headers={"Accept-Encoding": asked}).content_encoding == coding
+
+
 def test_small_answers_and_files_are_left_alone(client):
     small = client.post(f"{URL}/posterior", json={"targets": ["Coin"]}, headers=GZIP)
     assert not {"Content-Encoding", "Vary"} & {*small.headers.keys()}

@@ -39,9 +39,10 @@ def compress_if_large(response: Response) -> None:
     if is_small or response.direct_passthrough:
         return
     response.vary.add("Accept-Encoding")
-    # The extension would take `gzip;q=0` for a yes.
-    if request.accept_encodings.best_match(CODINGS) is None:
+    if (coding := request.accept_encodings.best_match((*CODINGS, "identity"))) not in CODINGS:
         return
+    # The extension would take `gzip;q=0` for a yes, so it is shown only what has been chosen.
+    request.environ["HTTP_ACCEPT_ENCODING"] = coding
     tag = response.headers.get("ETag")
     _extension.after_request(response)
     if tag:
