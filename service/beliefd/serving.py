@@ -14,9 +14,9 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -28,6 +28,7 @@ from gunicorn.glogging import Logger
 from gunicorn.http import Request, RequestParser
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.gthread import TConn, ThreadWorker
+from werkzeug.wsgi import ClosingIterator
 
 from beliefd.caller import GLANCE_SECONDS, Caller, current_caller
 from beliefd.errors import InternalError, MalformedBody, Problem, TooLarge
@@ -105,10 +106,22 @@ class ClientSocket(socket.socket):
         self._began, self._next_probe, self._caller = time.monotonic(), 0.0, Caller()
         current_caller.set(self._caller)
         try:
-            return app(environ, start_response)
+            answer = app(environ, start_response)
+            return self._reset_if_cut(answer) if environ["SERVER_PROTOCOL"] == "HTTP/1.0" else answer
         finally:
             with self._watching:
                 self._caller = None
+
+    def _reset_if_cut(self, answer: Iterable[bytes]) -> Iterator[bytes]:
+        """In HTTP/1.0, which a plain nginx speaks, a stream ends with its connection. So would a cut one."""
+        with closing(ClosingIterator(answer)) as pieces:
+            try:
+                while (piece := next(pieces, None)) is not None:
+                    yield piece
+            except BaseException:
+                self.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.close()
+                raise
 
     def check_on_client(self) -> None:
         """From the watching thread. A client that has gone and one that has only finished sending look alike.

@@ -273,3 +273,24 @@ def test_workers_do_not_outlive_a_killed_master(server, connect):
     running.process.kill()
     assert all_from(idle) == b""
     assert is_refusing(running)
+
+
+@pytest.mark.slow
+def test_a_stream_that_is_cut_does_not_pass_for_a_whole_one_in_http_1_0(server):
+    """There an answer ends with its connection. It is what a plain nginx `proxy_pass` speaks."""
+    running = server()
+    table = b"a,b\n" + b"%s,p\n%s,q\n" % (b"x" * 150, b"y" * 150) * 35_000
+    assert running.put("/v1/models/m?target=b", data=table).status_code == 201
+
+    def read_rows(meanwhile):
+        with socket.create_connection(("127.0.0.1", running.port), 30) as reader:
+            reader.sendall(b"GET /v1/models/m/rows?format=csv HTTP/1.0\r\n\r\n")
+            with reader.makefile("rb") as answer:
+                assert b" 200 " in answer.readline()
+                meanwhile()
+                return answer.read().partition(b"\r\n\r\n")[2]
+
+    assert read_rows(lambda: None).count(b"\n") == 70_001
+    with pytest.raises(ConnectionResetError):
+        read_rows(lambda: running.delete("/v1/models/m?all=true"))
+    assert running.get("/readyz").status_code == 200
