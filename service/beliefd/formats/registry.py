@@ -26,7 +26,7 @@ from beliefd.formats.classifier_settings import ABOUT, TrainingOptions
 from beliefd.formats.documents import joint as joint_document
 from beliefd.formats.documents import temporal as network_document
 from beliefd.formats.network_table import LearningOptions, NetworkTable
-from beliefd.formats.networks import bif, dne, net, uai, xdsl, xmlbif
+from beliefd.formats.networks import bif, dne, net, uai, xdsl, xdsl_writing, xmlbif
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT
@@ -96,7 +96,7 @@ KINDS = {
             "json": lambda model, *_: network_document.write(model),
             "bif": _without_rows(bif.write),
             "xmlbif": _without_rows(xmlbif.write),
-            "xdsl": _without_rows(xdsl.write),
+            "xdsl": _without_rows(xdsl_writing.write),
             "net": _without_rows(net.write),
             "uai": _without_rows(uai.write),
         },
