@@ -2,7 +2,7 @@
 openapi: 3.1.0
 info:
   description: |
-    Exact answers from Bayesian networks, joint tables and naive Bayes classifiers, kept as immutable versions.
+    Exact answers from Bayesian networks, joint tables and classifiers, kept as immutable versions.
 
     A body is read whatever its `Content-Type`, gzipped or not. A refusal is `application/problem+json` with a
     stable `code`, and changes nothing.

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from beliefd.errors import Abandoned
-from beliefd.jit import clock
 
 # How often a thread that waits looks up to see whether its client is still there.
 GLANCE_SECONDS = 0.2
@@ -50,10 +50,10 @@ def check_caller() -> None:
 
 def wait_while_wanted(attempt: Callable[[float], bool], seconds: float) -> bool:
     """Repeats `attempt`, which may block for the time that it is given. False if it never succeeded."""
-    end = clock() + seconds
-    while not attempt(max(0.0, min(GLANCE_SECONDS, end - clock()))):
+    end = time.monotonic() + seconds
+    while not attempt(max(0.0, min(GLANCE_SECONDS, end - time.monotonic()))):
         check_caller()
-        if clock() >= end:
+        if time.monotonic() >= end:
             return False
     return True
 

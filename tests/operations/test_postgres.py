@@ -159,7 +159,7 @@ def test_a_model_of_over_512_mib_reads_back_and_is_backed_up(postgres, make_clie
     declared = "".join(f"variable {name} {{ type discrete [{count}] {{ {states} }}; }}\n" for name in "AB")
     tables = f"probability (A) {{ table {row}; }}\nprobability (B | A) {{ default {row}; }}\n"
     url, backup = postgres.new_database(), tmp_path / "backup"
-    put = make_client(url, table_cells=10**8).put(
+    put = make_client(url, table_cells=10**8, memory_bytes=4 << 30).put(
         "/v1/models/huge", data=f"network n {{}}\n{declared}{tables}"
     )
     assert put.status_code == 201, put.text

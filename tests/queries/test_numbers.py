@@ -258,7 +258,8 @@ def test_moments_follow_each_case_and_estimates(service):
     drinks = {"mean": 1.1, "sd": math.sqrt(3.5 - 1.1**2)}
     assert prior["moments"]["Drinks"] == pytest.approx(drinks)
     estimate = service.ask("posterior", moments=True, method="sampling", seed=1)
-    assert estimate["moments"]["Drinks"] == pytest.approx(drinks, abs=0.03)
+    errors = {"mean_standard_error": 0, "sd_standard_error": 0}
+    assert estimate["moments"]["Drinks"] == pytest.approx(drinks | errors, abs=0.03)
     assert estimate["standard_errors"].keys() == estimate["posteriors"].keys()
 
 

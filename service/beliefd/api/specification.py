@@ -19,7 +19,7 @@ from beliefd.store.refs import ALIAS
 
 API_VERSION = "1"
 DESCRIPTION = """\
-Exact answers from Bayesian networks, joint tables and naive Bayes classifiers, kept as immutable versions.
+Exact answers from Bayesian networks, joint tables and classifiers, kept as immutable versions.
 
 A body is read whatever its `Content-Type`, gzipped or not. A refusal is `application/problem+json` with a
 stable `code`, and changes nothing.
