@@ -19,6 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, timed
 
@@ -107,7 +108,9 @@ def compare(context, name, cells, classes):
         data = labelled.iloc[training].to_csv(index=False).encode()
         server.put("naive", data, f"?target={TARGET}")
         ours, _ = timed(server.put, "auto", data, f"?target={TARGET}&structure=auto")
-        theirs, peer = timed(regression, data)
+        # More threads only slow it down on tables of this size.
+        with threadpool_limits(1):
+            theirs, peer = timed(regression, data)
         seconds.append((ours, theirs))
         whole, half = cells.iloc[held_out], halves.iloc[held_out]
         expected = pd.DataFrame(peer.predict_proba(whole), whole.index, peer.classes_)

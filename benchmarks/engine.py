@@ -13,7 +13,7 @@ from benchmarks import agrum
 from benchmarks.harness import Row, median_over
 from benchmarks.workloads import all_workloads
 
-LEAST_RATIO = 4
+LEAST_RATIO = 10
 
 
 def case_count(workload):

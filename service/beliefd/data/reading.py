@@ -90,9 +90,13 @@ def no_rows_hint(format_name: str) -> str:
     return f" {CURL_HINT}" if format_name in ("csv", "arff") else ""
 
 
+def _hold(unpacked_bytes: int) -> None:
+    hold(Part.INPUT, BytesPer.FILE_BYTE * unpacked_bytes)
+
+
 def _sheet(data: bytes, options: TableOptions, heading: Heading) -> Table:
     sheet = read_in_child(
-        workbook.read_sheet, workbook.WHAT, options.limits, data, options.sheet, options.decimal
+        workbook.read_sheet, workbook.WHAT, options.limits, data, options.sheet, options.decimal, count=_hold
     )
     # Empty columns on the left count, as they do in the sheet's CSV, when one is named for its position.
     margin = 0 if heading.columns else sheet.first_column
@@ -116,7 +120,7 @@ def _records(data: bytes, format_name: str, options: TableOptions, unread: set[s
         names, frame, lines = read_json_lines(options.decoded(data), decimal, unread, options.limits)
     else:
         names, frame = read_in_child(
-            parquet.read_parquet, parquet.WHAT, options.limits, data, decimal, unread
+            parquet.read_parquet, parquet.WHAT, options.limits, data, decimal, unread, count=_hold
         )
         lines = np.arange(frame.height) + 1
     names = [name.strip() for name in names]

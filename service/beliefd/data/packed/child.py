@@ -13,7 +13,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from beliefd.budget import BytesPer, Part, hold
 from beliefd.caller import run_while_wanted
 from beliefd.errors import MalformedBody, Problem, TooLarge
 from beliefd.limits import MEBIBYTE, Limits
@@ -26,8 +25,10 @@ STARTING_BYTES = 512 * MEBIBYTE
 LONGEST_SECONDS = 300
 
 
-def read_in_child(reader: Callable[..., Result], what: str, limits: Limits, *arguments: Any) -> Result:
-    """`reader(limits, *arguments)`. `what` names the file in a refusal."""
+def read_in_child(
+    reader: Callable[..., Result], what: str, limits: Limits, *arguments: Any, count: Callable[[int], None]
+) -> Result:
+    """`reader(limits, *arguments)`. `what` names the file in a refusal, and `count` gets the bytes."""
     try:
         child = run_while_wanted(
             [sys.executable, "-P", "-m", __name__],
@@ -48,7 +49,7 @@ def read_in_child(reader: Callable[..., Result], what: str, limits: Limits, *arg
         raise _too_large(what, limits)
     if child.returncode:
         raise RuntimeError(f"The reading process failed: {child.stderr.decode(errors='replace')}")
-    hold(Part.INPUT, BytesPer.FILE_BYTE * len(child.stdout))
+    count(len(child.stdout))
     result: Result | Problem = pickle.loads(child.stdout)
     if isinstance(result, Problem):
         raise result
