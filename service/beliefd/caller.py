@@ -59,24 +59,24 @@ def wait_while_wanted(attempt: Callable[[float], bool], seconds: float) -> bool:
 
 
 def run_while_wanted(
-    command: list[str], given: bytes, seconds: float = math.inf, **options: Any
+    args: list[str], given: bytes, seconds: float = math.inf, **options: Any
 ) -> subprocess.CompletedProcess[bytes]:
     """As `subprocess.run` with its output captured, but the child also ends when the client goes."""
     pipe = subprocess.PIPE
     with (
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, **options) as child,
+        subprocess.Popen(args, stdin=pipe, stdout=pipe, **options) as child,
         ThreadPoolExecutor(1) as thread,
     ):
         output = thread.submit(child.communicate, given)
         try:
             if not wait_while_wanted(lambda glance: bool(wait([output], glance).done), seconds):
-                raise subprocess.TimeoutExpired(command, seconds)
+                raise subprocess.TimeoutExpired(args, seconds)
         finally:
             child.kill()
-    return subprocess.CompletedProcess(command, child.returncode, *output.result())
+    return subprocess.CompletedProcess(args, child.returncode, *output.result())
 
 
-def as_program(module: str) -> dict[str, Any]:
+def as_program(module: str, **variables: str) -> dict[str, Any]:
     """What `subprocess` needs to run a module of ours, wherever this process found it."""
-    paths = os.pathsep.join(map(str, sys.path))
-    return {"args": [sys.executable, "-P", "-m", module], "env": {**os.environ, "PYTHONPATH": paths}}
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
+    return {"args": [sys.executable, "-P", "-m", module], "env": os.environ | variables}

@@ -4,7 +4,6 @@ A few kilobytes can declare billions of cells. The libraries allocate first, and
 that fails, which must not be a worker.
 """
 
-import os
 import pickle
 import resource
 import subprocess
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from beliefd.caller import run_while_wanted
+from beliefd.caller import as_program, run_while_wanted
 from beliefd.errors import MalformedBody, Problem, TooLarge
 from beliefd.limits import MEBIBYTE, Limits
 from beliefd.model.names import quoted
@@ -31,17 +30,11 @@ def read_in_child(
     """`reader(limits, *arguments)`. `what` names the file in a refusal, and `count` gets the bytes."""
     try:
         child = run_while_wanted(
-            [sys.executable, "-P", "-m", __name__],
-            pickle.dumps((reader, what, limits, arguments)),
-            LONGEST_SECONDS,
+            given=pickle.dumps((reader, what, limits, arguments)),
+            seconds=LONGEST_SECONDS,
             stderr=subprocess.PIPE,
             # Each thread's stack and heap count against the limit.
-            env=os.environ
-            | {
-                "PYTHONPATH": os.pathsep.join(sys.path),
-                "POLARS_MAX_THREADS": "2",
-                "OPENBLAS_NUM_THREADS": "1",
-            },
+            **as_program(__name__, POLARS_MAX_THREADS="2", OPENBLAS_NUM_THREADS="1"),
         )
     except subprocess.TimeoutExpired:
         raise TooLarge(f"{what} was not read in {LONGEST_SECONDS} seconds. Save it as CSV.") from None
