@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from beliefd.api.uploads import read_model
 from beliefd.errors import Conflict, InvalidModel, NotFound
-from beliefd.limits import Limits
 from beliefd.model.network import Network, Node
 from beliefd.model.variable import Variable
 from beliefd.store.replays import Idempotency, Safeguards
@@ -158,16 +156,14 @@ def test_a_build_that_fails_uses_no_number(store):
     assert append(store, "c").version.number == 2
 
 
-def test_an_upgrade_does_not_load_an_unchanged_file_over_later_writes(store):
-    def trained(text, **settings):
-        parameters = {"target": ["y"], **{key: [value] for key, value in settings.items()}}
-        return read_model(text.encode(), parameters, Limits()).model
+@pytest.mark.parametrize("noted_file", ["first", None], ids=["by this release", "by 0.1.0"])
+def test_an_upgrade_does_not_load_an_unchanged_file_over_later_writes(store, noted_file):
+    def put(title, loaded_file=None):
+        return store.versions.put("m", Change(replace(START, title=title)), Safeguards(), loaded_file).created
 
-    as_loaded, as_read_now = trained("x,y\nu,a\n"), trained("x,y\nu,a\n", m="2")
-    store.versions.put("m", Change(as_loaded), Safeguards(), loaded_file="first")
-    store.versions.put("m", Change(trained("x,y\nu,a\nv,b\n")), Safeguards())
-    assert not store.versions.put("m", Change(as_read_now), Safeguards(), loaded_file="first").created
+    assert put("as it was read", "first") and put("a later write")
     with store.database.writing() as connection:
-        connection.exec_driver_sql("UPDATE models SET loaded_file = NULL")
-    assert not store.versions.put("m", Change(as_loaded), Safeguards(), loaded_file="first").created
-    assert store.versions.put("m", Change(as_read_now), Safeguards(), loaded_file="second").created
+        connection.execute(models.update().values(loaded_file=noted_file))
+    assert not put("as it is read now", "first")
+    assert not put("as it is read now", "first")
+    assert put("an edited file", "second")

@@ -194,8 +194,9 @@ def _note_load(connection: Connection, name: str, file: str, draft: _Draft, late
     before = connection.execute(select(tables.models).filter_by(name=name)).one()
     note = update(tables.models).filter_by(name=name).values(loaded_digest=draft.digest, loaded_file=file)
     connection.execute(note)
-    if latest and latest.kind == "naive_bayes" and before.loaded_digest and not before.loaded_file:
-        # Format 1 noted only the digest, which training has since changed. In doubt, later writes stand.
+    if latest and before.loaded_digest and not before.loaded_file:
+        # Release 0.1.0 noted only the digest, and the same file may now give another, since more of it is
+        # read. In doubt, later writes stand.
         return latest.digest == before.loaded_digest
     return before.loaded_file != file and before.loaded_digest != draft.digest
 
