@@ -27,6 +27,7 @@ from beliefd.settings import Settings, SetupError
 from beliefd.store.database import Database
 from beliefd.store.schema import migrate
 from beliefd.store.urls import UnusableDatabase, passwords_in
+from beliefd.store.versions import erase_left_behind
 
 log = logging.getLogger(__name__)
 # Alembic keeps the migration under way in a global.
@@ -51,6 +52,7 @@ def migrate_database(settings: Settings) -> None:
         database.check_can_serve()
         if migrate(database):
             log.info("Migrated the database %s", database)
+        erase_left_behind(database)
 
 
 def warm_kernels() -> None:

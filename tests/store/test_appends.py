@@ -8,7 +8,10 @@ import pytest
 from sqlalchemy import func, select
 
 from beliefd.model import classifier_attributes
-from beliefd.store.tables import chunks, contents
+from beliefd.settings import Settings
+from beliefd.startup import migrate_database
+from beliefd.store.codecs import FORMAT
+from beliefd.store.tables import chunks, contents, versions
 
 URL = "/v1/models/m"
 CLASSES = [f"c{number}" for number in range(12)]
@@ -83,6 +86,33 @@ def test_no_delta_or_merged_chunk_outlives_the_versions_that_hold_an_erased_row(
     with client.application.services.store.database.reading() as connection:
         for column in (contents.c.version, chunks.c.added_by):
             assert set(connection.scalars(select(column))) <= {1, 2, 10, 11}
+
+
+def test_a_start_erases_what_a_delete_through_the_first_release_left(each_client, database_url, make_client):
+    def delete_as_it_did_and_start(*numbers):
+        with each_client.application.services.store.database.writing() as connection:
+            connection.execute(versions.delete().where(versions.c.version.in_(numbers)))
+        migrate_database(Settings(database=database_url))
+
+    upload(each_client, URL, ROWS[:100])
+    for each in ROWS[100:103]:
+        append(each_client, [each])
+    # The second append is a delta against the upload, and the others are the base of nothing.
+    delete_as_it_did_and_start(1, 2, 4)
+    assert count_of(each_client) == count_of(each_client, contents.c.version.in_([1, 3])) == 2
+    assert make_client(database_url).get(f"{URL}/rows").json["rows"] == ROWS[:102]
+    delete_as_it_did_and_start(3)
+    assert count_of(each_client) == 0
+
+
+def test_a_delta_of_a_newer_format_is_refused_rather_than_misread(client, make_client):
+    upload(client, URL, ROWS[:100])
+    append(client, [ROWS[100]])
+    database = client.application.services.store.database
+    with database.writing() as connection:
+        connection.execute(contents.update().filter_by(version=2).values(format=FORMAT + 1, arrays=b"new"))
+    refused = make_client(str(database.url)).get(URL)
+    assert refused.status_code == 503 and "newer release" in refused.json["detail"]
 
 
 @pytest.mark.parametrize("shares_at_once", [1 << 20, 100])

@@ -3,7 +3,6 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 import pytest
 
-from beliefd.errors import Unavailable
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT, Deterministic, Formula, NoisyMax, NoisyOr
 from beliefd.model.joint import checked_joint
@@ -77,9 +76,3 @@ def test_every_change_of_meaning_changes_the_digest():
         with_node(5, distribution=Formula("A or B")),
     ]
     assert len(set(map(digest, changed))) == len(changed)
-
-
-def test_a_newer_format_is_refused_rather_than_misread():
-    content = codecs.encode(NETWORK)[0]._replace(format=codecs.FORMAT + 1)
-    with pytest.raises(Unavailable, match="newer release"):
-        codecs.decode("network", content)

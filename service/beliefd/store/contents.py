@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, select
+from sqlalchemy import Connection, Row, bindparam, exists, func, insert, select
 
 from beliefd.budget import BytesPer, Part, hold
-from beliefd.store.codecs import Content
+from beliefd.store.codecs import Content, check_format
 from beliefd.store.database import Database
 from beliefd.store.lineage import erase_unreached, within_lineage
 from beliefd.store.refs import Version, just_deleted
@@ -32,18 +32,19 @@ SHORTEST_MATCHES, SMALL_DELTA_BYTES = (256, 2048, 32), 2048
 SMALLEST_WINDOW_LOG, LARGEST_WINDOW_LOG = 10, 31
 
 # A row of `LINEAGE`.
-Link = Row[Any, Any, Any, Any]
+Link = Row[Any, Any, Any, Any, Any]
 LINEAGE = (
     select(
         contents.c.version,
         contents.c.depth,
+        contents.c.format,
         func.length(contents.c.structure).label("structure_bytes"),
         func.length(contents.c.arrays).label("array_bytes"),
     )
     .where(within_lineage(contents.c.version, contents.c.base))
     .order_by(contents.c.version)
 )
-STRUCTURES = LINEAGE.with_only_columns(contents.c.structure)
+STRUCTURES = LINEAGE.with_only_columns(contents.c.format, contents.c.structure)
 ONE = select(contents.c.format, contents.c.structure, contents.c.arrays).filter_by(
     name=bindparam("name"), version=bindparam("number")
 )
@@ -90,6 +91,7 @@ class Contents:
             lineage = connection.execute(LINEAGE, {"name": version.name, "last": version.number}).all()
         if not lineage:
             raise just_deleted(version)
+        check_format(lineage[-1].format)
         return lineage
 
     def _joined(self, version: Version, lineage: Sequence[Link], copies: int) -> Content:
@@ -118,8 +120,11 @@ class Contents:
 
 def structure_of(connection: Connection, version: Version) -> bytes | None:
     """Without the arrays, which may be far larger."""
-    parts = connection.scalars(STRUCTURES, {"name": version.name, "last": version.number}).all()
-    return reduce(_applied, parts) if parts else None
+    parts = connection.execute(STRUCTURES, {"name": version.name, "last": version.number}).all()
+    if not parts:
+        return None
+    check_format(parts[-1].format)
+    return reduce(_applied, (part.structure for part in parts))
 
 
 def add(connection: Connection, name: str, number: int, stored: Stored) -> None:
@@ -129,6 +134,16 @@ def add(connection: Connection, name: str, number: int, stored: Stored) -> None:
 def erase_unused(connection: Connection, name: str) -> None:
     numbers = connection.scalars(select(versions.c.version).filter_by(name=name)).all()
     erase_unreached(connection, contents.c.version, contents.c.base, name, numbers)
+
+
+def names_with_unused(connection: Connection) -> Sequence[str]:
+    """Those with a content that is neither a version's nor the base of another."""
+    later, own = contents.alias(), contents.c
+    unused = select(own.name).where(
+        ~exists().where(versions.c.name == own.name, versions.c.version == own.version),
+        ~exists().where(later.c.name == own.name, later.c.version > own.version, later.c.base == own.version),
+    )
+    return connection.scalars(unused.distinct()).all()
 
 
 def _hold(structure_bytes: int, array_bytes: int, copies: int) -> None:
@@ -158,5 +173,5 @@ def _applied(earlier: bytes, delta: bytes) -> bytes:
 
 
 def _prefix(earlier: bytes) -> Any:
-    """The library wants at least eight bytes."""
+    """The library wants at least eight bytes. Stored deltas were made with this padding, so it must stay."""
     return zstd.ZstdDict(earlier.ljust(8), is_raw=True).as_prefix

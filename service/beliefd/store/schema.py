@@ -47,13 +47,10 @@ def migrate(database: Database) -> bool:
 
 
 def revision_of(connection: Connection) -> str | None:
-    """A store with no record of its own is told by its tables, since a shared one may be another's."""
+    """A store of release 0.1.0 is told by its tables, since the shared record may be another program's."""
     if recorded := _recorded_revision(connection):
         return recorded
-    tables = set(inspect(connection).get_table_names())
-    if not tables >= FIRST_TABLES:
-        return None
-    return "0002" if "first_answers" in tables else "0001"
+    return "0001" if FIRST_TABLES.issubset(inspect(connection).get_table_names()) else None
 
 
 def _recorded_revision(connection: Connection) -> str | None:

@@ -189,6 +189,21 @@ class Versions:
         self._database.erase_deleted()
 
 
+def erase_left_behind(database: Database) -> None:
+    """Finishes the deletes that went through a replica of release 0.1.0 while it was being replaced.
+
+    It counts on a content going with its version, which no longer holds now that deltas need their bases.
+    """
+    with database.reading() as connection:
+        names = contents.names_with_unused(connection)
+    for name in names:
+        with database.writing() as connection:
+            lock(connection, name)
+            contents.erase_unused(connection, name)
+    if names:
+        database.erase_deleted()
+
+
 def _note_load(connection: Connection, name: str, file: str, draft: _Draft, latest: Version | None) -> bool:
     """Records what was loaded, and says whether it has changed since the last time."""
     before = connection.execute(select(tables.models).filter_by(name=name)).one()

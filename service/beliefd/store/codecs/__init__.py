@@ -5,6 +5,7 @@
 
 The digest covers all of both. Models with one digest share a place in the cache, so these must decide
 every answer. What a release has stored must always decode: `tests/store/test_released.py` holds a sample.
+Any new kind or field needs a new `FORMAT`, or an older replica would pass over it and answer wrongly.
 """
 
 import hashlib
@@ -60,9 +61,13 @@ def encode(model: Model, record: FitRecord | None = None) -> tuple[Content, str]
     return content, digest.hexdigest()
 
 
-def decode(kind: str, content: Content) -> Model:
-    if content.format > FORMAT or kind not in CODECS:
+def check_format(stored_format: int) -> None:
+    """Before anything is made of a content's bytes, since a later format may lay them out in any way."""
+    if stored_format > FORMAT:
         raise Unavailable("This version was stored by a newer release of beliefd. Upgrade this replica.")
+
+
+def decode(kind: str, content: Content) -> Model:
     stored = orjson.loads(content.structure)
     # A copy, or the model would keep a record's arrays in memory too.
     data = content.arrays[: stored["fit"]["offset"]] if "fit" in stored else content.arrays
