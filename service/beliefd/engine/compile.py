@@ -99,6 +99,14 @@ class CompiledModel:
         }
 
     @cached_property
+    def decisions(self) -> Sequence[int]:
+        return self.network.decisions if self.network else ()
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.graph is not None or self.joint is not None
+
+    @cached_property
     def payoffs(self) -> list[Payoff]:
         utilities = self.network.utilities if self.network else ()
         return [

@@ -56,8 +56,8 @@ def beliefs_on(diagram: Diagram, context: QueryContext, request: Fields) -> Beli
     answer = posterior(context, {"targets": targets, "moments": moments}).answer(parsed)
     values = {name: value for name, (value, _) in parsed.measured.items()}
     variables, index = context.compiled.variables, context.compiled.index
-    for name, value in (request.get("evidence") or {}).items() if moments else ():
-        if is_measurement(variable := variables[index.column(name)], value):
+    for name, value in (request.get("evidence") or {}).items():
+        if moments and is_measurement(variable := variables[index.column(name)], value):
             values[variable.name] = value
     return Beliefs(
         answer["posteriors"],
@@ -94,13 +94,12 @@ def _marks(context: QueryContext, request: Fields, parsed: ParsedConditions) -> 
     """Where several apply, the later and stronger one stands."""
     index, conditions = context.compiled.index, parsed.conditions
     in_evidence = {index.column(name) for name, value in (request.get("evidence") or {}).items() if value}
-    decisions = network.decisions if (network := context.compiled.network) else ()
     marked = (
         (NARROWED, in_evidence & conditions.log_weights.keys()),
         (WEIGHTED, map(index.position, request.get("likelihood") or ())),
         (OBSERVED, [*conditions.observed, *map(index.column, parsed.measured)]),
         (GIVEN, parsed.implied),
         (SET, conditions.intervened),
-        (MADE, conditions.observed.keys() & decisions),
+        (MADE, conditions.observed.keys() & context.compiled.decisions),
     )
     return {index.names[position]: mark for mark, positions in marked for position in positions}

@@ -23,7 +23,7 @@ def caption_of(compiled: CompiledModel, diagram: Diagram, request: Fields, versi
         facts.append(f"{drawn:,} of {whole:,} variables")
     if slices := getattr(compiled.model, "slices", None):
         facts.append(f"unrolled to {slices:,} slice{'s' * (slices > 1)}")
-    if compiled.graph is None and compiled.joint is None:
+    if not compiled.has_numbers:
         paragraphs = ["No probabilities yet."]
     else:
         paragraphs = list(_conditions(compiled, request)) or ["Nothing is observed."]

@@ -32,11 +32,11 @@ def draw(
         return neighbourhood(whole, focus, depth) if focus else whole
 
     layout = cached_layout((digest, focus, depth), make_diagram, budget)
-    has_no_numbers = compiled.graph is None and compiled.joint is None
-    if has_no_numbers and not any(map(request.get, CONDITIONS)):
-        beliefs = Beliefs()
-    else:
+    # Conditions on a network with no tables yet are refused, as by any query.
+    if compiled.has_numbers or any(map(request.get, CONDITIONS)):
         beliefs = beliefs_on(layout.diagram, QueryContext(compiled, budget), request)
+    else:
+        beliefs = Beliefs()
     caption = caption_of(compiled, layout.diagram, request, title)
     return write_svg(layout, beliefs, title, caption), beliefs.warnings
 

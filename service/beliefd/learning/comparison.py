@@ -12,7 +12,8 @@ from beliefd.data.table import Table
 from beliefd.engine.compile import CompiledModel, compile_model
 from beliefd.errors import InvalidRequest, Problem
 from beliefd.learning.cross_validation import Learner, cross_validate, cross_validate_likelihood
-from beliefd.learning.evaluation import Likelihoods, Predictions, evaluate, log_likelihood
+from beliefd.learning.evaluation import Predictions, evaluate
+from beliefd.learning.likelihood import Likelihoods, log_likelihood
 from beliefd.learning.scores import Weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.names import listed, quoted

@@ -15,9 +15,9 @@ from beliefd.data.table import Table
 from beliefd.data.weights import without_weightless
 from beliefd.engine.compile import compile_model
 from beliefd.errors import InvalidRequest
-from beliefd.learning import evaluation
-from beliefd.learning.evaluation import Fold, LabelledRows, Likelihoods, Pace, Predictions
+from beliefd.learning.evaluation import Fold, LabelledRows, Pace, Predictions, prior_of, score
 from beliefd.learning.folds import Dealt, deal
+from beliefd.learning.likelihood import Likelihoods, check_has_likelihood, row_logs, summed_up
 from beliefd.learning.scores import Weights
 from beliefd.learning.structure.networks import learn_fold, options_of
 from beliefd.learning.training import chosen_by_rows, recounted
@@ -102,31 +102,25 @@ def cross_validate(
     def each_fold() -> Iterator[Fold]:
         for fold in range(folds):
             compiled = compile_model(learner.learn(dealt.outside(fold, rows)))
-            yield (
-                np.flatnonzero(dealt.folds == fold),
-                compiled,
-                evaluation.prior_of(compiled, target, rows, budget),
-            )
+            yield np.flatnonzero(dealt.folds == fold), compiled, prior_of(compiled, target, rows, budget)
 
-    found = evaluation.score(model, labelled, each_fold, budget, folds)
+    found = score(model, labelled, each_fold, budget, folds)
     found.report["warnings"] += sorted(learner.warnings)
     return replace(found, report={"folds": folds, "seed": seed, **found.report})
 
 
 def cross_validate_likelihood(learner: Learner, folds: int, seed: int, budget: Budget) -> Likelihoods:
     rows, pace = learner.rows, Pace(budget.limits, folds)
-    evaluation.check_has_likelihood(learner.model)
+    check_has_likelihood(learner.model)
     weights = Weights.of_rows(rows.weights, rows.height).values
     dealt = deal(np.zeros(rows.height, np.int8), weights, folds, seed, budget)
     logs = np.empty(len(dealt.rows))
     for fold in range(folds):
         compiled, held = compile_model(learner.learn(dealt.outside(fold, rows))), dealt.folds == fold
-        logs[held] = evaluation.row_logs(compiled, rows, dealt.rows[held], budget)
+        logs[held] = row_logs(compiled, rows, dealt.rows[held], budget)
         pace.check(pace.spent * folds / (fold + 1))
     scored = replace(rows, columns={}).take(dealt.rows)
-    found = evaluation.summed_up(
-        logs, replace(scored, weights=dealt.weights, warnings=sorted(learner.warnings))
-    )
+    found = summed_up(logs, replace(scored, weights=dealt.weights, warnings=sorted(learner.warnings)))
     return replace(found, report={"folds": folds, "seed": seed, **found.report})
 
 

@@ -65,6 +65,7 @@ class Passes(ABC):
         self._until = clock() + seconds
         self.entries, self.deadline, self._graph = entries, deadline, graph
         every_place, own = np.arange(len(graph.values)), entries.by_table(np.arange(len(entries.current)))
+        # Each learned place among the graph's values, and the entry that goes there.
         self._places = np.concatenate(
             [table_in(graph, each, every_place) for some in tied for each in some], axis=None
         )
@@ -168,7 +169,7 @@ def _run(expectation: Passes, start: Floats, is_held: np.ndarray, max_steps: int
         log_evidences, counts = expectation.under(run.values)
         run.log_likelihood = expectation.log_likelihood(log_evidences)
         run.objective.append(run.log_likelihood + entries.log_prior(run.values))
-        run.converged = len(run.objective) > 1 and bool(np.diff(run.objective[-2:])[0] <= min_gain)
+        run.converged = len(run.objective) > 1 and bool(run.objective[-1] - run.objective[-2] <= min_gain)
         is_spent = len(run.objective) == max_steps or not expectation.has_time_for(SPARE_PASSES)
         if run.converged or is_spent:
             return run

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -36,15 +37,17 @@ class Entries:
         states = np.array([len(node.variable.states) for node in nodes])
         self._table_sizes, self._row_sizes = rows * states, np.repeat(states, rows)
         self._row_counts, self._row_starts = rows, np.cumsum(self._row_sizes) - self._row_sizes
-        self._table_starts = np.cumsum(self._table_sizes) - self._table_sizes
+        self._first_rows = np.cumsum(rows) - rows
+        self._tables = list(starmap(slice, pairwise([0, *self._table_sizes.cumsum().tolist()])))
         self.uniform = np.repeat(1 / states, self._table_sizes)
         self.current = self.uniform.copy()
         for node, table in zip(nodes, self.by_table(self.current), strict=True):
             if isinstance(node.distribution, CPT):
                 table[:] = node.distribution.rows.ravel()
         is_edited = np.zeros(rows.sum(), np.bool_)
-        for node, first in zip(nodes, np.cumsum(rows) - rows, strict=True) if edited else ():
-            is_edited[first:][edited.get(node.variable.name, [])] = True
+        for node, first in zip(nodes, self._first_rows, strict=True):
+            if node.variable.name in edited:
+                is_edited[first:][edited[node.variable.name]] = True
         self.is_edited = self.of_rows(is_edited)
         self.uniform[self.is_edited] = self.current[self.is_edited]
         prior_means = np.where(self.of_rows(uniform_prior), self.uniform, self.current)
@@ -52,7 +55,7 @@ class Entries:
 
     def by_table(self, values: np.ndarray) -> list[np.ndarray]:
         """Views, each flat."""
-        return np.split(values, self._table_starts[1:])
+        return [values[table] for table in self._tables]
 
     def laid_out(self, tables: Mapping[str, Floats]) -> Floats:
         """From flat tables by variable, with zeros for the others."""
@@ -85,7 +88,7 @@ class Entries:
         """Each variable with rows that no case shows and `values` leaves alone: how many, of how many."""
         is_same = np.logical_and.reduceat(values == self.current, self._row_starts) & ~shown
         is_same &= ~self.is_edited[self._row_starts]
-        counts = np.add.reduceat(is_same.astype(np.int64), np.cumsum(self._row_counts) - self._row_counts)
+        counts = np.add.reduceat(is_same.astype(np.int64), self._first_rows)
         for place in np.flatnonzero(counts).tolist():
             yield self.learned[place], int(counts[place]), int(self._row_counts[place])
 

@@ -1,4 +1,4 @@
-"""How well a model predicts: a target, or the whole of each row."""
+"""How well a model predicts a target, beside the baseline of its frequencies."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -26,7 +26,6 @@ from beliefd.model.probabilities import Floats
 from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, state_key
 from beliefd.queries.classify import classify_table
-from beliefd.queries.row_likelihoods import log_likelihoods_of_table
 from beliefd.queries.table_cases import read_states
 
 CELLS_AT_ONCE = 4_000_000
@@ -47,13 +46,6 @@ class Predictions:
     # The table's rows that were scored. One whose count was dealt into several folds is there for each.
     rows: np.ndarray
     scores: Scores
-
-
-@dataclass(frozen=True)
-class Likelihoods:
-    report: dict[str, Any]
-    logs: Floats
-    weights: Weights
 
 
 class Pace:
@@ -114,7 +106,7 @@ class LabelledRows:
             states, faults = read_states(self.table, self.target.name, Labels(self.target), deadline)
             for row, fault in faults.items():
                 assert isinstance(fault, Problem)
-                raise _placed(self.table, fault, row)
+                raise placed(self.table, fault, row)
             return states.astype(np.intp)
         values, codes = self.table.distinct(self.target.name)
         gaps = gaps_among_numbers([*self.labels, *values])
@@ -146,53 +138,6 @@ def evaluate(compiled: CompiledModel, target: Variable, table: Table, budget: Bu
                 labelled.warnings.append(f"{quoted(variable.name)} has no state {listed(unseen)}: left out.")
     whole = (np.arange(len(labelled.rows)), compiled, prior_of(compiled, target, table, budget))
     return score(compiled.model, labelled, lambda: iter([whole]), budget)
-
-
-def log_likelihood(compiled: CompiledModel, table: Table, budget: Budget) -> Likelihoods:
-    """Of all that the rows hold, with what they lack summed out."""
-    check_has_likelihood(compiled.network)
-    check_some_weight(table)
-    table = without_weightless(table)
-    if not any(table.distinct(name)[0] for name in table.names):
-        raise InvalidRequest("No row has a value for any variable, so there is nothing to score.")
-    return summed_up(row_logs(compiled, table, np.arange(table.height), budget), table)
-
-
-def check_has_likelihood(model: Model | None) -> None:
-    if isinstance(model, Network) and model.decisions:
-        raise InvalidRequest(
-            "Decisions are chosen, so a model with any gives rows no likelihood. Name a variable to predict "
-            "in 'target'."
-        )
-
-
-def row_logs(compiled: CompiledModel, table: Table, rows: np.ndarray, budget: Budget) -> Floats:
-    asked, places = _rows_to_ask(compiled, table, rows)
-    found, problems = log_likelihoods_of_table(compiled, table.take(asked), budget)
-    if problems:
-        raise _placed(table, problems[min(problems)], asked[min(problems)])
-    return found[places]
-
-
-def summed_up(logs: Floats, table: Table) -> Likelihoods:
-    weights, warnings = Weights.of_rows(table.weights, table.height), list(table.warnings)
-    is_possible = logs > -np.inf
-    total, impossible = weights.of(is_possible).sum(logs[is_possible]), weights.of(~is_possible).total
-    if impossible:
-        warnings.append(
-            f"Rows that the model holds impossible: {impossible:,}, first in "
-            f"{table.place(int(is_possible.argmin()))}. They make the likelihood 0, so its log is null. Send "
-            "one as evidence to posterior, to see which of its values clash."
-        )
-    report = {
-        "rows": weights.total,
-        "log_likelihood": None if impossible else total,
-        "mean_log_likelihood": None if impossible else total / weights.total,
-        "impossible_rows": impossible,
-        "log_likelihood_of_possible_rows": total,
-        "warnings": warnings,
-    }
-    return Likelihoods(report, logs, weights)
 
 
 def prior_of(compiled: CompiledModel, target: Variable, table: Table, budget: Budget) -> Floats | None:
@@ -268,15 +213,15 @@ def _predict(
 ) -> Iterator[Block]:
     table, target = labelled.table, labelled.target
     for some in np.array_split(rows, min(len(rows) * len(target.states) // CELLS_AT_ONCE + 1, len(rows))):
-        asked, places = _rows_to_ask(compiled, table, labelled.rows[some])
+        asked, places = rows_to_ask(compiled, table, labelled.rows[some])
         probabilities, problems = classify_table(compiled, target.name, table.take(asked), budget)
         for row, problem in sorted(problems.items()):
             if not isinstance(problem, ImpossibleEvidence):
-                raise _placed(table, problem, asked[row])
+                raise placed(table, problem, asked[row])
         yield Block(some, probabilities[places])
 
 
-def _rows_to_ask(
+def rows_to_ask(
     compiled: CompiledModel, table: Table, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | slice]:
     """Also each row's place among them. A sparse joint table answers one at a time, so repeats are spared."""
@@ -290,7 +235,7 @@ def _rows_to_ask(
     return rows[in_order], in_order.searchsorted(firsts)[groups]
 
 
-def _placed(table: Table, problem: Problem, row: int) -> Problem:
+def placed(table: Table, problem: Problem, row: int) -> Problem:
     place = table.place(row)
     detail = problem.detail if place in problem.detail.lower() else f"In {place}: {problem.detail}"
     return type(problem)(detail, **problem.extra)

@@ -19,7 +19,8 @@ from beliefd.errors import InvalidRequest
 from beliefd.learning.em import EMRun, Expectation, best_run
 from beliefd.learning.entries import Entries
 from beliefd.learning.kernels import count_entries
-from beliefd.learning.observations import Observations, Reach
+from beliefd.learning.observations import Observations
+from beliefd.learning.reach import Reach
 from beliefd.model.distributions import CPT, Deterministic, Formula, NoisyMax, NoisyOr
 from beliefd.model.names import listed, quoted
 from beliefd.model.network import Network, Node
@@ -125,9 +126,8 @@ def reported(
     untouched, warnings = _untouched(entries, best.values, shown), []
     if hidden:
         warnings.append(f"The data has no values for {listed(hidden)}, so they were taken as hidden.")
-    if fixed := [
-        node.variable.name for node in entries.network.nodes if isinstance(node.distribution, GATES)
-    ]:
+    fixed = [node.variable.name for node in entries.network.nodes if isinstance(node.distribution, GATES)]
+    if fixed:
         warnings.append(
             f"Formulas, gates and deterministic variables are not learned, so {listed(fixed)} stayed."
         )
@@ -224,14 +224,13 @@ def _counted(
     counts = entries.laid_out(tables)
     values, log_fixed = entries.maximised(counts), earlier.log_fixed if earlier else 0.0
     if len(entries.learned) < len(entries.network.nodes) or not values[counts > 0].all():
-        # They may rule a case out, and so may an edited row.
+        # A formula, a gate or an edited row may rule a case out, which only the engine can tell.
         expectation = Expectation(entries, observations, budget)
         log_fixed += expectation.log_likelihood(expectation.under(values)[0])
         log_fixed -= _log_likelihood(counts - entries.laid_out(earlier.tables if earlier else {}), values)
     log_likelihood = _log_likelihood(counts, values) + log_fixed
-    return EMRun(
-        values, [log_likelihood + entries.log_prior(values)], log_likelihood, converged=True
-    ), log_fixed
+    objective = log_likelihood + entries.log_prior(values)
+    return EMRun(values, [objective], log_likelihood, converged=True), log_fixed
 
 
 def _log_likelihood(counts: Floats, values: Floats) -> float:

@@ -27,8 +27,8 @@ from beliefd.learning.fitting import (
     is_learned,
     reported,
 )
-from beliefd.learning.observations import is_blank
 from beliefd.learning.open_states import with_states_from
+from beliefd.learning.reach import is_blank
 from beliefd.model.distributions import Decision
 from beliefd.model.names import listed
 from beliefd.model.network_checks import unchecked

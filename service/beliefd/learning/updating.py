@@ -64,9 +64,8 @@ def add_rows(
         check_no_swap(before.origin, counting)
     observations = read_observations(record.origin, counting, Deadline(budget.limits))
     warnings = [*table.warnings, *gained, *([] if before.row_count else about_light_weights(table))]
-    if absent := [
-        name for name in before.columns if name in record.origin.index.exact and name not in table.columns
-    ]:
+    read_before = [name for name in before.columns if name in record.origin.index.exact]
+    if absent := [name for name in read_before if name not in table.columns]:
         warnings.append(f"These rows have no values for {listed(absent)}, so those were taken as missing.")
     columns = tuple(dict.fromkeys([*before.columns, *table.names, *filter(None, [record.weight])]))
     record = replace(record, columns=columns)
@@ -79,9 +78,8 @@ def add_rows(
         earlier = stored_table(stored())
         observations = joined(_stored_observations(record.origin, earlier, budget), observations)
         fitted = _fitted(replace(record, counts=None), observations, budget)
-        return to_store(
-            record, fitted, [earlier, table] if has_new_columns else [table], has_new_columns, warnings
-        )
+        tables = [earlier, table] if has_new_columns else [table]
+        return to_store(record, fitted, tables, has_new_columns, warnings)
 
 
 def refit(record: FitRecord, stored: DataSet, drop: Sequence[Pattern], budget: Budget) -> Updated:
@@ -122,8 +120,7 @@ def numeric_columns(record: FitRecord) -> set[str]:
 
 
 def _reserved_for(stored: Learned, budget: Budget) -> AbstractContextManager[None]:
-    nbytes = BytesPer.STORED_CELL * stored.row_count * len(stored.columns)
-    return budget.reserve(nbytes)
+    return budget.reserve(BytesPer.STORED_CELL * stored.row_count * len(stored.columns))
 
 
 def _fitted(record: FitRecord, observations: Observations, budget: Budget) -> Fitted:
@@ -167,10 +164,10 @@ def to_store(
 def _with_plain_numbers(network: Network, table: Table) -> Table:
     """Measurements as a program writes them, to read the same with no hint from their file."""
     columns = dict(table.columns)
-    for variable in (each for each in network.variables if each.name in columns and each.is_measured):
+    for variable in (each for each in network.variables if each.name in columns):
         column, names = columns[variable.name], variable.state_index.exact
         values, codes = column.distinct
-        if all(value in names for value in values):
+        if all(value in names for value in values) or not variable.is_measured:
             continue
         numbers = table.numbers(variable.name)[0]
         is_respelled = ~np.isnan(numbers) & (numbers != column.by_row(column.dictionary.plain_numbers))

@@ -59,16 +59,16 @@ class Actions:
 
 def read_actions(context: QueryContext, request: Fields) -> Actions | None:
     """None for a model that brings its own decisions or utilities."""
-    network, given = context.compiled.network, request.get("actions")
+    compiled, given = context.compiled, request.get("actions")
     if given is None:
-        if network and (network.decisions or network.utilities):
+        if compiled.decisions or compiled.payoffs:
             return None
         raise InvalidRequest(
             "The model has no decisions. State the choices and their payoffs in 'actions', as in "
             '{"treat": {"true": -10}, "wait": {"Flu": -100}}.'
         )
-    if network and network.decisions:
-        names = [network.index.names[decision] for decision in network.decisions]
+    if compiled.decisions:
+        names = [compiled.index.names[decision] for decision in compiled.decisions]
         raise InvalidRequest(f"The model has decisions of its own, {listed(names)}, so leave out 'actions'.")
     return Actions(context, given)
 

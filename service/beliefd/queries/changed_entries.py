@@ -133,10 +133,8 @@ def _of_nodes(old_network: Network, old: Node, network: Network, new: Node, limi
         case Formula(old_text), Formula(text) if old_text == text:
             return unchanged
         case (NoisyOr() | NoisyMax()) as old_gate, (NoisyOr() | NoisyMax()) as gate:
-            old_gate, gate = (
-                as_noisy_max(old_gate, old.variable, old_scope[:-1]),
-                as_noisy_max(gate, variable, parents),
-            )
+            old_gate = as_noisy_max(old_gate, old.variable, old_scope[:-1])
+            gate = as_noisy_max(gate, variable, parents)
             if _weakest_first(old.variable, old_gate) == _weakest_first(variable, gate):
                 return _of_gates(old_scope, old_gate, scope, gate)
     is_compact = any(isinstance(node.distribution, Formula | NoisyOr | NoisyMax) for node in (old, new))

@@ -52,17 +52,15 @@ def _by_chain_rule(
 ) -> Iterator[tuple[str, Floats]]:
     """Each finding given the state and the findings before it. NaN once those rule the state out."""
     conditions = parsed.unmeasured or parsed.conditions
-    compiled, found = (
-        solver.compiled,
-        conditions.observed.keys() - conditions.intervened | conditions.log_weights.keys(),
-    )
+    compiled = solver.compiled
+    found = (conditions.observed.keys() - conditions.intervened) | conditions.log_weights.keys()
     order = sorted(found)
     if compiled.network and compiled.target == target:
         # With parents first, each likelihood is an entry of the attribute's own table.
         order = [variable for variable in compiled.network.topological_order() if variable in found]
     findings = {compiled.variables[variable].name: conditions.only([variable], ()) for variable in order}
     for name, (_, logs) in parsed.measured.items():
-        findings[name] = Conditions(log_weights={class_position(solver.compiled): logs})
+        findings[name] = Conditions(log_weights={class_position(compiled): logs})
     for name, finding in findings.items():
         so_far.observed |= finding.observed
         for weighted in finding.log_weights.items():

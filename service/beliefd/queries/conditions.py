@@ -74,6 +74,7 @@ def parse_conditions(
         if not evidence.keys() <= exact_states.keys():
             context.compiled.index.refuse_repeats(evidence, "evidence")
         for name, value in evidence.items():
+            # Most findings are spelled just as the model is, and two look-ups then read them.
             try:
                 variable, states = exact_states[name]
                 state = states[value]

@@ -4,7 +4,6 @@
 """
 
 import math
-from collections.abc import Collection
 from itertools import compress
 
 import numpy as np
@@ -41,7 +40,7 @@ def explain(context: QueryContext, request: Fields) -> Answer:
 def _taken_apart(context: QueryContext, request: Fields) -> tuple[Conditions, dict[str, Finding]]:
     """What stays in force, and a finding for each other column: all that the request says of it."""
     compiled = context.compiled
-    base, decisions = ParsedConditions(), set(_decisions(context))
+    base, decisions = ParsedConditions(), set(compiled.decisions)
     parts: dict[int, dict[str, dict]] = {}
     for field in ("evidence", "likelihood"):
         for name, value in (request.get(field) or {}).items():
@@ -61,10 +60,6 @@ def _taken_apart(context: QueryContext, request: Fields) -> tuple[Conditions, di
         findings[compiled.index.names[column]] = _as_finding(context, variable, parsed.conditions)
     base = parse_conditions(context, {"given": request.get("given"), "do": request.get("do")}, base=base)
     return base.conditions, findings
-
-
-def _decisions(context: QueryContext) -> Collection[int]:
-    return context.compiled.network.decisions if context.compiled.network else ()
 
 
 def _probability(context: QueryContext, conditions: Conditions, event: Proposition) -> float:
@@ -100,7 +95,7 @@ def _probabilities_without(
     log_probability: float,
 ) -> Floats:
     """From one pass for each side of the ratio where that serves, and otherwise a finding at a time."""
-    if all(decision in base.observed for decision in _decisions(context)):
+    if all(decision in base.observed for decision in context.compiled.decisions):
         made = following_best_strategy(context.solver, base)
         probabilities = _in_one_pass(context.solver, made, findings, event, log_probability == -math.inf)
     else:  # the best strategy changes with the findings

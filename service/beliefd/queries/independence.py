@@ -28,11 +28,7 @@ def independence(context: QueryContext, request: Fields) -> Answer:
         return {"independent": _factorises(compiled.joint, x, y, given), "basis": "numbers"}
     assert compiled.network is not None
     if path := shortest_open_path(compiled.network, x, y, given):
-        return {
-            "independent": False,
-            "basis": "graph",
-            "path": [*map(compiled.index.names.__getitem__, path)],
-        }
+        return {"independent": False, "basis": "graph", "path": [compiled.index.names[each] for each in path]}
     return {"independent": True, "basis": "graph"}
 
 

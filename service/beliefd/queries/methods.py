@@ -165,6 +165,7 @@ class Estimating:
         }
 
     def _stop(self) -> Stop:
+        """When one estimate ends: by the clock, or by a count or predicted work, which a seed repeats."""
         request, now = self._request, clock()
         seconds = min(self._seconds, self._usable_seconds / self.cases)
         at = now + USABLE_SHARE * self._context.deadline.seconds_left / self.cases_left

@@ -141,7 +141,7 @@ def _read_candidates(
 ) -> list[int]:
     compiled = context.compiled
     barred = {*asked, *_with_role(compiled, "target")}
-    decisions = compiled.network.decisions if compiled.network else ()
+    decisions = compiled.decisions
     diagram = InfluenceDiagram(compiled, replace(parsed.conditions, policies=())) if decisions else None
     if "candidates" in request:
         with_states = [name for name in request["candidates"] if compiled.index.column(name) not in numeric]

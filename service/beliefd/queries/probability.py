@@ -30,10 +30,8 @@ class Probability(Query):
 
     def infer_together(self, cases: Cases) -> SolvedCases:
         solver = self.context.solver
-        below, above = (
-            solver.marginals_of_cases(cases, ()),
-            solver.marginals_of_cases(cases.requiring(self.event), ()),
-        )
+        below = solver.marginals_of_cases(cases, ())
+        above = solver.marginals_of_cases(cases.requiring(self.event), ())
         with np.errstate(invalid="ignore"):
             logs = np.minimum(above.log_evidence - below.log_evidence, 0.0)
         below.log_evidence[list(above.refusals)] = np.nan  # alone, a case has other ways to an answer

@@ -92,17 +92,13 @@ def _by_actions(
     context: QueryContext, actions: Actions, conditions: Conditions, candidates: list[int]
 ) -> tuple[float, list[float]]:
     """One pass for each proposition gives its chance together with each state of every candidate."""
-    solver, counts = (
-        context.solver,
-        np.array([context.compiled.state_counts[each] for each in candidates], np.intp),
-    )
+    solver = context.solver
+    counts = np.array([context.compiled.state_counts[each] for each in candidates], np.intp)
     log_evidence = solver.log_evidence(conditions)
     require_possible(solver, conditions, log_evidence)
     with context.reserve(int(counts.sum()), BytesPer.STATE_PAIR * sum(actions.payoffs.shape)):
-        chances, together = (
-            np.empty(len(actions.propositions)),
-            np.empty((counts.sum(), len(actions.propositions))),
-        )
+        chances = np.empty(len(actions.propositions))
+        together = np.empty((counts.sum(), len(chances)))
         for column, proposition in enumerate(actions.propositions):
             log_with, given = solver.marginals(conditions.requiring(proposition), candidates)
             chances[column] = np.exp(min(log_with - log_evidence, 0.0))

@@ -22,7 +22,7 @@ from beliefd.data.model_rows import read_rows
 from beliefd.data.options import Given, refuse_others
 from beliefd.engine.compile import CompiledModel
 from beliefd.errors import InvalidRequest
-from beliefd.learning import comparison, cross_validation, evaluation
+from beliefd.learning import comparison, cross_validation, evaluation, likelihood
 from beliefd.learning.open_states import without_unseen_values
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
@@ -126,7 +126,7 @@ def _held_out(
         )
     if other is None:
         if target is None:
-            return evaluation.log_likelihood(compiled, rows, budget).report
+            return likelihood.log_likelihood(compiled, rows, budget).report
         return evaluation.evaluate(compiled, target, rows, budget).report
     if target is None:
         report = comparison.of_likelihoods(compiled, other.compiled, str(other.version), rows, budget)
