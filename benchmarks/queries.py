@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import orjson
+
 from benchmarks import best_worlds, long_answers, pgm
 from benchmarks.comparison import Comparison, compared, requests_for
 from benchmarks.harness import Row, median_of
@@ -93,7 +95,8 @@ def _pgmpy_independence(model):
 
 
 def _row_probabilities(answer):
-    return [each["probability"] for each in answer["rows"]]
+    """In process, the rows come already written as JSON."""
+    return [each["probability"] for each in orjson.loads(orjson.dumps(answer["rows"]))]
 
 
 def _comparisons(context, cases):

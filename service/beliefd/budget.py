@@ -68,8 +68,10 @@ class BytesPer:
     ANSWER_ENTRY = 90
     CASE = 10 * ANSWER_ENTRY
     EXPLANATION = 5 * ANSWER_ENTRY
-    # Names are shared among a joint's rows, so each costs less than a number would.
+    # Names are shared among the rows of a policy or a joint table, so each costs less than a number would.
     JOINT_NAME, JOINT_ROW = 60, 300
+    # A byte of a joint's answer, in the copies on their way out.
+    JOINT_BYTE = 3
     # In an array, and in a JSON answer. Beside its states, a sample has an object.
     SAMPLED_STATE, NAMED_STATE = 2, 70
     NAMED_SAMPLE = 210

@@ -1,5 +1,8 @@
 """How requests name things, and what a bad one is told."""
 
+import math
+from itertools import product
+
 import pytest
 
 LEVELS = {
@@ -152,3 +155,19 @@ def test_a_seed_gives_the_same_samples_as_json_and_as_csv(service):
 )
 def test_bayes_rule_refuses_numbers_that_no_distribution_has(client, numbers, code):
     assert client.post("/v1/bayes-rule", json=numbers).json["code"] == code
+
+
+def test_a_long_joint_keeps_odd_names_and_the_order_of_its_rows(service):
+    states, chances = ["100%", '%b "é",', "\\%%"], [0.25, 0.75, 0]
+    names = [f'%s{number}"' for number in range(6)]
+    service.store(
+        {
+            "kind": "network",
+            "variables": [{"name": each, "states": states, "table": chances} for each in names],
+        }
+    )
+    rows = service.ask("joint", conditioned_on=names[:2])["rows"]
+    for row, places in zip(rows, product(range(3), repeat=6), strict=True):
+        pairs = [(name, states[place]) for name, place in zip(names, places, strict=True)]
+        share = None if 2 in places[:2] else pytest.approx(math.prod(chances[each] for each in places[2:]))
+        assert row == {"given": dict(pairs[:2]), "assignment": dict(pairs[2:]), "probability": share}
