@@ -304,3 +304,25 @@ def test_a_row_of_totals_is_no_state(service):
     assert fit(service, rows, "weight=n&totals=drop")["rows"] == 15
     service.refusal("rows", "ambiguous_input", rows)
     assert made(service.send("evaluate?totals=drop", rows), 200)["rows"] == 15
+
+
+def test_what_an_earlier_fit_learned_is_owned_up_to(service):
+    def warnings():
+        scored = service.ask("evaluate", folds=3)
+        return scored["warnings"], made(service.send("retrain", drop={"A": False, "B": True}))["warnings"]
+
+    fit(service.store(RAIN), ROWS)
+    assert made(service.send("fit", ROWS), 200)["version"] == 2
+    assert "already learned" not in str(warnings())
+    fit(service, ROWS, "base=2&prior=current&strength=100")
+    add(service, "A,B\ntrue,true\n")
+    assert all("already learned" in str(each) for each in warnings())
+    fit(service, ROWS, "base=1&strength=2")
+    assert "already learned" not in str(warnings())
+
+
+def test_dropping_rows_of_an_edited_network_says_that_its_arcs_stay(service):
+    made(service.client.put(f"{URL}?kind=network", data=ROWS + ROWS[4:] * 5))
+    edit(service, variables={"A": {"parents": [], "table": [0.5, 0.5]}})
+    assert "keeps its arcs" in str(made(service.send("retrain", drop={"A": False, "B": True}))["warnings"])
+    assert "afresh" in str(made(service.send("retrain", max_parents=2))["warnings"])

@@ -44,6 +44,7 @@ def fitted(version: Version, network: Network, body: RowsBody, given: Given) -> 
         weight=options.weight,
         ignored=tuple(dict.fromkeys(possible_names(options.ignore))),
         case=given.get("case"),
+        is_origin_fitted=version.is_fitted,
     )
     change = Change(*add_rows(record, lambda: DataSet(()), table, shared.budget))
     before, notes = shared.store.catalog.fit_fields(version), []

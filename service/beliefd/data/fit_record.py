@@ -44,5 +44,7 @@ class FitRecord:
     case: str | None = None
     # By variable, the rows of its table that an edit has set since. They are not learned.
     edited: Mapping[str, list[int]] = field(default_factory=dict)
+    # Whether the origin had itself learned from rows, which may be among these.
+    is_origin_fitted: bool = False
     # With none, more rows mean reading all of them again.
     counts: CompleteCounts | None = None

@@ -64,6 +64,11 @@ def network_learner(
         warnings.add(
             "The edited network's arcs and bins were chosen on all rows, so these scores are too good."
         )
+    if record.is_origin_fitted:
+        warnings.add(
+            "Every fold begins from a network that had already learned from rows. If these rows were among "
+            "them, the scores are too good. Score rows that it has never seen instead."
+        )
 
     def learn(some: Table) -> Network:
         if searches:

@@ -87,6 +87,7 @@ def refit(record: FitRecord, stored: DataSet, drop: Sequence[Pattern], budget: B
     with _reserved_for(stored, budget):
         rows, warnings = without_rows(record, stored_table(stored), drop)
         if drop:
+            warnings += _about_traces(record)
             record = without_unseen_states(record, without_weightless(rows), Deadline(budget.limits))
         record = with_states_from(replace(record, counts=None), without_weightless(rows), budget.limits)[0]
         fitted = _fitted(record, _stored_observations(record.origin, rows, budget), budget)
@@ -106,6 +107,22 @@ def without_rows(record: FitRecord, rows: Table, drop: Sequence[Pattern]) -> tup
     dropped = dropped_rows(rows, drop, numeric_columns(record), record.case)
     check_some_weight(rows := rows.take(np.flatnonzero(~dropped)))
     return rows, [f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."]
+
+
+def _about_traces(record: FitRecord) -> list[str]:
+    """What a refit cannot unlearn of the rows that it drops."""
+    if record.is_origin_fitted:
+        return [
+            "This fit began from a network that had already learned from rows. If the dropped ones were "
+            "among those, it keeps what it learned from them. To be rid of that, fit the remaining rows "
+            "with base= naming a version that never saw them, or upload the table anew."
+        ]
+    if record.structure is not None:
+        return [
+            "The edited network keeps its arcs and bins, which were chosen with the dropped rows. To choose "
+            "them again, and lose the edits, retrain with an option of the search, such as 'max_parents'."
+        ]
+    return []
 
 
 def stored_table(stored: DataSet) -> Table:

@@ -17,6 +17,9 @@ def encode(record: FitRecord) -> tuple[Structure, Arrays]:
     origin, arrays = network.encode(record.origin)
     fields = {name: getattr(record, name) for name in (*PLAIN, *NAMES)}
     structure: Structure = {"fields": fields | {"fingerprint": record.fingerprint.hex()}, "origin": origin}
+    if record.is_origin_fitted:
+        # Not among the fields, so that a fit which is merely repeated still makes no new version.
+        structure["is_origin_fitted"] = True
     if (counts := record.counts) is not None:
         structure["counts"] = {
             "variables": counts.variables,
@@ -36,4 +39,5 @@ def decode(structure: Structure, arrays: Arrays) -> FitRecord:
         tables = dict(zip(sizes, np.split(arrays["counts"], list(accumulate(sizes.values()))), strict=False))
         counts = CompleteCounts(tuple(stored["variables"]), tables, stored["cases"], stored["log_fixed"])
     plain: Structure = {name: fields[name] for name in PLAIN} | {name: tuple(fields[name]) for name in NAMES}
+    plain["is_origin_fitted"] = "is_origin_fitted" in structure
     return FitRecord(origin, fingerprint=bytes.fromhex(fields["fingerprint"]), counts=counts, **plain)
