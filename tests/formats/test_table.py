@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beliefd.data import chunks
+from beliefd.data.csv import parsing, writing
 from beliefd.data.csv.writing import write_csv
 from beliefd.data.dictionary import FEW_WORDS, Dictionary
 from beliefd.data.totals import SUM_LABEL, TOTAL_LABEL
@@ -17,6 +19,13 @@ ROWS = [("sun", "1", "yes"), ("light rain", None, "no"), ("fog", "3", None)]
 CLEAN = "sky,wind,play\nsun,1,yes\nlight rain,,no\nfog,3,\n"
 
 
+@pytest.fixture(params=["small", "large"])
+def either_size(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", 0)
+
+
+@pytest.mark.usefixtures("either_size")
 @pytest.mark.parametrize("expected", [(), ("play",)])
 @pytest.mark.parametrize(
     "text",
@@ -103,6 +112,51 @@ def test_a_large_file_reads_as_a_small_one_does():
     table = read_csv(text.encode())
     assert cells_of(table) == rows
     assert table.distinct("kind")[0] == ["a", "b", "c"]
+
+
+def test_a_file_means_the_same_whether_or_not_it_counts_as_small(monkeypatch):
+    def outcome(data, small_file_bytes):
+        monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", small_file_bytes)
+        try:
+            table = read_csv(data, expected=["a"])
+        except MalformedBody as problem:
+            return problem.detail
+        return table.names, cells_of(table), table.lines.tolist(), table.warnings, table.hollow_line
+
+    rng = random.Random(0)
+    usual = ["x", "é", "1", "", "?", "NA", " x ", '"x"', '"x,y"', '""', '"a""b"', "'x'", "'=1"]
+    odd = [
+        '"',
+        '"x',
+        'x"',
+        '"x"y',
+        ' "x"',
+        '"x\ny"',
+        '"\\""',
+        "'",
+        ",",
+        "\n",
+        "\r",
+        "\t",
+        "\0",
+        "\x1c",
+        "\u2028",
+    ]
+    for _ in range(200):
+        width, end = rng.randint(1, 3), rng.choice(["\n", "\r\n", "\r"])
+        rows = [rng.choices(usual * 8 + odd, k=width) for _ in range(3)]
+        lines = map(rng.choice(",;").join, ["abc"[:width], *rng.choices(rows, k=5)])
+        data = (end.join(lines) + rng.choice([end, ""])).encode()
+        assert outcome(data, len(data)) == outcome(data, 0), data
+
+
+def test_few_numbers_are_written_as_many_are(monkeypatch):
+    rng = np.random.default_rng(0)
+    numbers = np.append(rng.normal(size=300) * 10.0 ** rng.integers(-25, 25, 300), [0, 1, 5e-324, np.nan])
+    tables = [[("x", numbers)], [("x", numbers), ("none", [None] * 304)], [("x", np.array([-np.inf, 1]))]]
+    few = list(map(write_csv, tables))
+    monkeypatch.setattr(writing, "FEW_NUMBERS", 0)
+    assert few == list(map(write_csv, tables))
 
 
 def test_no_written_cell_can_run_as_a_formula():

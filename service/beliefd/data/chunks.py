@@ -1,6 +1,7 @@
 """Training rows as the store keeps them. This is a storage format: every later release must read it.
 
-A chunk is an Arrow IPC file, compressed with Zstandard, that holds one row of lists:
+A chunk is Arrow IPC, compressed with Zstandard. Release 0.1.0 wrote the file format. The stream format holds
+the same, and polars reads and writes it without waking its threads. Either has one row of lists:
 
 - `texts`: every column's texts, one column after another, with null or `?` for a missing value. Texts are
   trimmed, but for ` ?`, which stands for a question mark that is a value;
@@ -13,7 +14,7 @@ import io
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress, groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ MAX_SPELLED_CELLS = 1 << 18
 MAX_SPELLED_BYTES = 1 << 23
 MAX_MERGED_BYTES = 1 << 21
 ALWAYS_CODED = 255
+IPC_FILE_OPENING = b"ARROW1"
 
 
 class Chunk(NamedTuple):
@@ -63,17 +65,14 @@ class _Packer:
         }
         text_bytes = sum(int(dictionary.texts.estimated_size()) for dictionary in spelled)
         self.step = min(self.step, MAX_SPELLED_BYTES * table.height // (text_bytes + 1) + 1)
-        # A run of coded columns shares one Series, since making one costs more than filling it.
-        self._parts: list[pl.Series | Column] = []
+        # A run of columns shares one Series, since making one costs more than filling it.
+        self._parts: list[pl.Series | list[Column]] = []
         for is_coded, run in groupby(zip(self._coded, self._columns, strict=True), itemgetter(0)):
             columns = [column for _, column in run]
             if is_coded:
-                texts = [text for column in columns for text in (None, *column.distinct[0])]
-                if MISSING_MARK in texts:
-                    texts = [MARK_AS_VALUE if text == MISSING_MARK else text for text in texts]
-                self._parts.append(pl.Series(texts, dtype=pl.String))
+                self._parts.append(_values(columns))
             else:
-                self._parts += columns
+                self._parts += [list(alike) for _, alike in groupby(columns, attrgetter("dictionary"))]
 
     def chunk(self, start: int) -> bytes:
         rows, height = slice(start, start + self.step), min(self.step, self._height - start)
@@ -84,12 +83,31 @@ class _Packer:
         codes = np.empty((len(coded), height), dtype=np.min_scalar_type(max(own_sizes, default=0)))
         for own, (_, positions) in zip(codes, coded, strict=True):
             np.add(positions[rows], 1, out=own, casting="unsafe")
-        texts = pl.concat([part.raw(rows) if isinstance(part, Column) else part for part in self._parts])
+        texts = pl.concat([_spelled(part, rows) if isinstance(part, list) else part for part in self._parts])
         lists: dict[str, Any] = {"texts": texts, "sizes": sizes, "coded": self._coded, "codes": codes.ravel()}
         frame = pl.DataFrame([pl.Series(name, [pl.Series(values)]) for name, values in lists.items()])
         output = io.BytesIO()
-        frame.write_ipc(output, compression="zstd", compat_level=pl.CompatLevel.oldest())
+        frame.write_ipc_stream(output, compression="zstd", compat_level=pl.CompatLevel.oldest())
         return output.getvalue()
+
+
+def _values(columns: list[Column]) -> pl.Series:
+    """For each column a null, which is its missing value, and then the others."""
+    texts = [text for column in columns for text in (None, *column.distinct[0])]
+    if MISSING_MARK in texts:
+        texts = [MARK_AS_VALUE if text == MISSING_MARK else text for text in texts]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def _spelled(columns: list[Column], rows: slice) -> pl.Series:
+    """The cells of columns that share a dictionary, one column after another."""
+    if len(columns) == 1:
+        return columns[0].raw(rows)
+    return Column(columns[0].dictionary, np.concatenate([each.codes[rows] for each in columns])).raw()
+
+
+def _frame(chunk: bytes) -> pl.DataFrame:
+    return pl.read_ipc(chunk) if chunk.startswith(IPC_FILE_OPENING) else pl.read_ipc_stream(chunk)
 
 
 def merged(chunks: Iterable[Chunk]) -> list[Chunk]:
@@ -97,7 +115,7 @@ def merged(chunks: Iterable[Chunk]) -> list[Chunk]:
     read, widths, nbytes = [], set(), 0
     for chunk in chunks:
         read.append(chunk.read())
-        frame = pl.read_ipc(read[-1])
+        frame = _frame(read[-1])
         widths.add(len(frame["sizes"][0]))
         if (nbytes := nbytes + int(frame.estimated_size())) > MAX_MERGED_BYTES or len(widths) > 1:
             return []
@@ -109,7 +127,7 @@ def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
     texts, blocks, offset = [], [], 0
     for chunk in chunks:
         check_caller()
-        lists = {series.name: series[0] for series in pl.read_ipc(chunk)}
+        lists = {series.name: series[0] for series in _frame(chunk)}
         sizes, coded = lists["sizes"].to_numpy(), lists["coded"].to_numpy()
         height = len(lists["codes"]) // coded.sum() if coded.any() else sizes[0]
         block = np.empty((len(names), height), dtype=code_type(offset + len(lists["texts"])))
@@ -119,9 +137,7 @@ def unpack(chunks: Iterable[bytes], names: Sequence[str]) -> Table:
         blocks.append(block)
         texts.append(lists["texts"])
         offset += len(lists["texts"])
-    dictionary, codes = (
-        Dictionary(pl.concat(texts, rechunk=True).fill_null("")),
-        np.concatenate(blocks, axis=1),
-    )
+    dictionary = Dictionary(pl.concat(texts, rechunk=True).fill_null(""))
+    codes = np.concatenate(blocks, axis=1)
     columns = {name: Column(dictionary, row) for name, row in zip(names, codes, strict=True)}
     return Table(columns, np.arange(1, codes.shape[1] + 1, dtype=np.int32))

@@ -1,13 +1,16 @@
 """A column of text cells, held as codes into a dictionary, so that each text is worked on once."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
+from typing import Any, AnyStr
 
 import numpy as np
 import polars as pl
 
 from beliefd.data.dictionary import Dictionary, Flags
-from beliefd.data.kernels import Codes, renumbered
+from beliefd.data.kernels import Codes, code_type, renumbered
 from beliefd.data.threads import unlocked_property
 from beliefd.model.spellings import MARK_AS_VALUE, MISSING_MARK
 
@@ -89,13 +92,21 @@ class Column:
         return int((codes == values.index(value)).argmax()) if value in values else None
 
 
+def coded_texts(texts: Iterable[AnyStr]) -> tuple[list[AnyStr], Codes]:
+    """The different texts in order of first appearance, and each text's position among them."""
+    positions = _numbering()
+    codes = np.fromiter(map(positions.__getitem__, texts), np.int32)
+    return list(positions), codes.astype(code_type(len(positions)), copy=False)
+
+
 def coded_columns(columns: Iterable[Sequence[str]]) -> list[Column]:
     """Columns that share one dictionary. Texts are trimmed."""
-    positions: dict[str, int] = {}
-    codes = []
-    for texts in columns:
-        for text in dict.fromkeys(texts):
-            positions.setdefault(text, len(positions))
-        codes.append(np.fromiter(map(positions.__getitem__, texts), np.int32, len(texts)))
-    dictionary = Dictionary.of_texts(positions)
+    positions = _numbering()
+    codes = [np.fromiter(map(positions.__getitem__, texts), np.int32, len(texts)) for texts in columns]
+    dictionary = Dictionary.of_texts(list(positions))
     return [Column(dictionary, column) for column in codes]
+
+
+def _numbering() -> dict[Any, int]:
+    """Gives a text the next number when it is first looked up."""
+    return defaultdict(count().__next__)

@@ -5,7 +5,6 @@ for all of the columns. Indexing, comparing, casting and `filter` are no express
 """
 
 import re
-from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
@@ -35,6 +34,7 @@ WHITE_SPACE = "".join(
     char for char in map(chr, range(0x3001)) if char.isspace() and not "\x1c" <= char <= "\x1f"
 )
 _MISSING_WORD = f"(?i)^(?:{'|'.join(MISSING_AMONG_NUMBERS)})$"
+_LEADING_ZERO = re.compile("[-+]?0[0-9]")
 _TYPED_NUMBER = f"{DECIMAL_POINT.pattern}|{DECIMAL_COMMA.pattern}"
 
 
@@ -49,8 +49,11 @@ class Dictionary:
         self._words_matching: dict[str, Flags] = {}
 
     @classmethod
-    def of_texts(cls, texts: Iterable[str]) -> "Dictionary":
-        return cls(pl.Series([text.strip(WHITE_SPACE) for text in texts], dtype=pl.String))
+    def of_texts(cls, texts: list[str]) -> "Dictionary":
+        # Naming what to trim is slow, so it is first seen whether anything needs it.
+        if list(map(str.strip, texts)) != texts:
+            texts = [text.strip(WHITE_SPACE) for text in texts]
+        return cls(pl.Series(texts, dtype=pl.String))
 
     def __len__(self) -> int:
         return self._length
@@ -72,7 +75,7 @@ class Dictionary:
         return self.texts.to_list()
 
     def equal_to(self, text: str) -> Flags:
-        if len(self) > LISTED_WHOLE:
+        if len(self) > FEW_WORDS:
             return (self.texts == text).to_numpy()
         return np.fromiter(map(text.__eq__, self._listed), bool, len(self))
 
@@ -135,6 +138,8 @@ class Dictionary:
 
     @unlocked_property
     def leading_zeros(self) -> Flags:
+        if len(self) <= FEW_WORDS:
+            return np.array(list(map(_LEADING_ZERO.match, self._listed)), bool)
         # Just the texts that open with 00 to 09 sort into this range, and comparing is faster than a search.
         ranges = ((self.texts >= f"{sign}00") & (self.texts < f"{sign}0:") for sign in ("", "-", "+"))
         return reduce(or_, ranges).to_numpy()

@@ -10,7 +10,7 @@ from beliefd.caller import check_caller, current_caller
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-MAX_THREADS = 4
+MAX_THREADS = min(4, os.cpu_count() or 1)
 CELLS_FOR_A_THREAD = 1 << 18
 # Smaller parts spend their time in Python, where threads only get in each other's way.
 MIN_CELLS_IN_A_PART = 1 << 14
@@ -24,7 +24,7 @@ def map_on_threads(function: Callable[[Part], Result], parts: Iterable[Part], ce
         return function(part)
 
     parts = list(parts)
-    threads = min(MAX_THREADS, os.cpu_count() or 1, len(parts), cells // CELLS_FOR_A_THREAD)
+    threads = min(MAX_THREADS, len(parts), cells // CELLS_FOR_A_THREAD)
     if threads < 2 or cells < MIN_CELLS_IN_A_PART * len(parts):
         return list(map(if_wanted, parts))
     with ThreadPoolExecutor(

@@ -73,12 +73,17 @@ def read_states(
 ) -> tuple[np.ndarray, dict[int, Problem | UnseenValue]]:
     """A column's states, NONE where there is none, and by row what is wrong with its other values."""
     values, codes = table.distinct(name)
-    # The last entry answers the code -1 of an empty cell.
+    may_hold_numbers = len(values) and _may_hold_numbers(table, values, domain.variable)
+    # The last state answers the code -1 of an empty cell.
+    if not may_hold_numbers and None not in (
+        named := list(map(domain.variable.state_index.exact.get, values))
+    ):
+        return np.array([*named, NONE], np.int32).take(codes), {}
     states = np.full(len(values) + 1, NONE, np.int32)
     faults: dict[int, Problem | UnseenValue] = {}
     numbers: dict[int, float] = {}
     unread: Iterable[int] = range(len(values))
-    if len(values) and _may_hold_numbers(table, values, domain.variable):
+    if may_hold_numbers:
         numbers, unread = _place_numbers(table, name, domain.variable, states)
     for code in unread:
         value = values[code]

@@ -1,18 +1,19 @@
-"""The rows of a CSV file to columns, through polars.
+"""The rows of a CSV file to columns.
 
-A file that polars would refuse or misread is first rewritten as regular CSV, line for line.
+Python's `csv` module says what a file means, and reads a small one before polars has woken its threads.
+polars reads the rest. One that it would refuse or misread is first rewritten as regular CSV, line for line.
 """
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, islice
 
 import numpy as np
 import polars as pl
 
-from beliefd.data.column import Column
+from beliefd.data.column import Column, coded_texts
 from beliefd.data.csv.guard import all_unguarded
 from beliefd.data.csv.layout import OPENING_LINES, TableLayout, lines_of
 from beliefd.data.dictionary import LISTED_WHOLE, Dictionary
@@ -21,6 +22,7 @@ from beliefd.data.threads import map_on_threads
 from beliefd.errors import MalformedBody
 from beliefd.model.names import quoted
 
+SMALL_FILE_BYTES, SMALL_FILE_CELLS = 1 << 18, 20_000
 # Below this many rows all columns share a dictionary; above it, hashing values that never
 # repeat is a waste.
 ROWS_WORTH_A_DICTIONARY = 2000
@@ -33,14 +35,37 @@ def parse_rows(data: bytes, layout: TableLayout) -> tuple[list[Column], np.ndarr
     """A column for each name, and each row's line. Blank lines are rows of empty cells."""
     if not layout.rows:
         return [Column.of_series(pl.Series([], dtype=pl.String))] * len(layout.names), np.arange(0)
-    columns = _parse_if_regular(data, layout)
-    if columns is None:
-        data = _regular_rows(data, layout)
-        columns = _parse(data, ",", 0, _worth_a_dictionary(data, layout, len(layout.names)))
-    lines = np.arange(len(columns[0]), dtype=np.int32) + (layout.lines_before_rows + 1)
-    if b'"' in data:
-        lines[1:] += _occurrences(columns, r"\r\n?|\n").cumsum()[:-1]
-    return _trimmed(columns, has_apostrophes=b"'" in data), lines
+    first_line = layout.lines_before_rows + 1
+    if columns := _parse_if_small(data, layout):
+        lines = np.arange(len(columns[0]), dtype=np.int32) + first_line
+    else:
+        columns = _parse_if_regular(data, layout) or _parse_rewritten(data, layout)
+        lines = np.arange(len(columns[0]), dtype=np.int32) + first_line
+        if layout.quote.encode() in data:
+            lines[1:] += _occurrences(columns, r"\r\n?|\n").cumsum()[:-1]
+        columns = _with_dictionaries(columns, _trimmed)
+    return _with_dictionaries(columns, _unguarded) if b"'" in data else columns, lines
+
+
+def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
+    """If each line is a whole row, with no fault to tell. Lines that repeat are parsed once."""
+    if len(data) > SMALL_FILE_BYTES or f"\\{layout.quote}".encode() in data:
+        return None
+    lines, line_codes = coded_texts(data.splitlines()[layout.lines_before_rows :])
+    width = len(layout.names)
+    if len(lines) * width > SMALL_FILE_CELLS:
+        return None
+    # A quote that a line leaves open takes in the next, so the last is given one more.
+    *rows, _ = _cells_of([*map(bytes.decode, lines), ""], layout)
+    if len(rows) != len(lines) or set(map(len, rows)) != {width}:
+        return None
+    texts, codes = coded_texts(chain.from_iterable(rows))
+    dictionary = Dictionary.of_texts(texts)
+    return [Column(dictionary, own) for own in codes.reshape(-1, width).T.take(line_codes, axis=1)]
+
+
+def _cells_of(lines: Iterable[str], layout: TableLayout) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=layout.separator, quotechar=layout.quote, skipinitialspace=True)
 
 
 def _parse_if_regular(data: bytes, layout: TableLayout) -> list[Column] | None:
@@ -120,7 +145,7 @@ def columns_of(texts: pl.DataFrame) -> list[Column]:
     cells = [
         each.cast(categorical) if is_coded else each for each, is_coded in zip(texts, coded, strict=True)
     ]
-    return _trimmed(_columns(pl.DataFrame(cells), categories, coded), has_apostrophes=False)
+    return _with_dictionaries(_columns(pl.DataFrame(cells), categories, coded), _trimmed)
 
 
 def _columns(frame: pl.DataFrame, categories: pl.Categories, coded: list[bool]) -> list[Column]:
@@ -153,27 +178,33 @@ def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
     return total
 
 
-def _trimmed(columns: list[Column], *, has_apostrophes: bool) -> list[Column]:
-    def trimmed(dictionary: Dictionary) -> Dictionary:
-        if len(dictionary) <= LISTED_WHOLE:
-            dictionary = Dictionary.of_texts(dictionary.texts.to_list())
-        elif dictionary.words.any():  # padding spoils a number, so numbers have none
-            texts = dictionary.texts.str.strip_chars()
-            # If nothing changed, the numbers need not be parsed again.
-            dictionary = dictionary if texts.equals(dictionary.texts) else Dictionary(texts)
-        return Dictionary(all_unguarded(dictionary.texts)) if has_apostrophes else dictionary
-
+def _with_dictionaries(columns: list[Column], change: Callable[[Dictionary], Dictionary]) -> list[Column]:
     before = list({column.dictionary for column in columns})
-    after = dict(zip(before, map_on_threads(trimmed, before, sum(map(len, before))), strict=True))
+    after = dict(zip(before, map_on_threads(change, before, sum(map(len, before))), strict=True))
     return [Column(after[column.dictionary], column.codes, column.is_whole_dictionary) for column in columns]
 
 
-def _regular_rows(data: bytes, layout: TableLayout) -> bytes:
-    """The lines below the header, with commas, double quotes and a cell for each column."""
+def _trimmed(dictionary: Dictionary) -> Dictionary:
+    if len(dictionary) <= LISTED_WHOLE:
+        return Dictionary.of_texts(dictionary.texts.to_list())
+    if not dictionary.words.any():  # padding spoils a number, so numbers have none
+        return dictionary
+    texts = dictionary.texts.str.strip_chars()
+    # If nothing changed, the numbers need not be parsed again.
+    return dictionary if texts.equals(dictionary.texts) else Dictionary(texts)
+
+
+def _unguarded(dictionary: Dictionary) -> Dictionary:
+    return Dictionary(all_unguarded(dictionary.texts))
+
+
+def _parse_rewritten(data: bytes, layout: TableLayout) -> list[Column]:
+    """polars is given the lines below the header, with commas, double quotes and a cell for each column."""
     output = io.BytesIO()
     text = io.TextIOWrapper(output, encoding="utf-8", newline="", write_through=True)
     csv.writer(text).writerows(_checked_rows(data, layout))
-    return output.getvalue()
+    data = output.getvalue()
+    return _parse(data, ",", 0, _worth_a_dictionary(data, layout, len(layout.names)))
 
 
 def _checked_rows(data: bytes, layout: TableLayout) -> Iterator[list[str]]:
@@ -188,9 +219,7 @@ def _checked_rows(data: bytes, layout: TableLayout) -> Iterator[list[str]]:
 
     line = layout.lines_before_rows + 1
     closed = _closed_quotes(layout)
-    for cells in csv.reader(
-        remembered(), delimiter=layout.separator, quotechar=layout.quote, skipinitialspace=True
-    ):
+    for cells in _cells_of(remembered(), layout):
         if not source[0]:
             return
         if len(source) > 1 and not closed.fullmatch("".join(source)):

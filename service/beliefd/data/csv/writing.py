@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 
 from beliefd.budget import BytesPer
@@ -14,9 +15,11 @@ from beliefd.data.csv.guard import all_guarded, guarded
 from beliefd.data.csv.r_habits import NO_WORD
 from beliefd.data.dataset import DataSet
 from beliefd.data.kernels import join_cells
+from beliefd.model.probabilities import Floats
 from beliefd.model.spellings import MARK_AS_VALUE, MISSING_MARK
 
 PIECE_BYTES = 1 << 19
+FEW_NUMBERS = 50_000
 # Semicolons, tabs and bars too, which a reader could take for the separator. A bare NA can mean missing.
 NEEDS_QUOTES = re.compile(r"""[,;|\t"\r\n]|'\Z|\ANA\Z""")
 
@@ -26,6 +29,10 @@ def write_csv(columns: Sequence[tuple[str, Any]], header: bool = True) -> bytes:
     output = io.BytesIO()
     if header:
         output.write(_header(name for name, _ in columns))
+    if (numbers := _as_few_numbers([values for _, values in columns])) is not None:
+        # JSON spells floats as polars does, and these are written before polars has woken its threads.
+        rows = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+        return output.getvalue() + rows.replace(b"],[", b"\n").translate(None, b"nul") + b"\n"
     frame = pl.DataFrame({str(position): _cells(values) for position, (_, values) in enumerate(columns)})
     quote_style: Any = "non_numeric" if _needs_quotes(frame) else "necessary"
     frame.write_csv(output, include_header=False, quote_style=quote_style)
@@ -71,6 +78,19 @@ def _header(names: Iterable[str]) -> bytes:
 def _written(text: str) -> str:
     text = guarded(text)
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+
+
+def _as_few_numbers(columns: Sequence[Any]) -> Floats | None:
+    """Rows × columns with NaN for an empty cell, if the table is small and has only finite floats."""
+    if not 0 < len(columns) * len(columns[0]) <= FEW_NUMBERS:
+        return None
+    numbers = np.full((len(columns[0]), len(columns)), np.nan)
+    for position, values in enumerate(columns):
+        if isinstance(values, np.ndarray) and values.dtype == np.float64:
+            numbers[:, position] = values
+        elif not isinstance(values, list) or any(values):
+            return None
+    return None if np.isinf(numbers).any() else numbers
 
 
 def _cells(values: Any) -> pl.Series:
