@@ -24,9 +24,9 @@ from beliefd.formats import classifier, joint_csv, network_table
 from beliefd.formats.classifier import TrainingSet
 from beliefd.formats.classifier_settings import ABOUT, TrainingOptions
 from beliefd.formats.documents import joint as joint_document
-from beliefd.formats.documents import temporal as network_document
+from beliefd.formats.documents import network as network_document
 from beliefd.formats.network_table import LearningOptions, NetworkTable
-from beliefd.formats.networks import bif, dne, net, uai, xdsl, xdsl_writing, xmlbif
+from beliefd.formats.networks import bif, dne, net, net_writing, uai, xdsl, xdsl_writing, xmlbif
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT
@@ -97,7 +97,7 @@ KINDS = {
             "bif": _without_rows(bif.write),
             "xmlbif": _without_rows(xmlbif.write),
             "xdsl": _without_rows(xdsl_writing.write),
-            "net": _without_rows(net.write),
+            "net": _without_rows(net_writing.write),
             "uai": _without_rows(uai.write),
         },
     ),

@@ -21,7 +21,7 @@ from beliefd.budget import BytesPer, Part
 from beliefd.data.json_text import load_document
 from beliefd.data.options import FileOptions, noting_assumptions
 from beliefd.errors import InvalidRequest
-from beliefd.formats.documents import temporal as network_document
+from beliefd.formats.documents import network as network_document
 from beliefd.formats.documents.rows import written_size
 from beliefd.formats.documents.schemas import NetworkEdit
 from beliefd.formats.documents.temporal_edits import edit_network

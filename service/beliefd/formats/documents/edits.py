@@ -13,9 +13,15 @@ import numpy as np
 
 from beliefd.budget import Budget, BytesPer
 from beliefd.errors import InvalidModel, InvalidRequest, TooLarge, UnknownVariable
-from beliefd.formats.documents import network as document
+from beliefd.formats.checking import checked
 from beliefd.formats.documents import reading, rows
-from beliefd.formats.documents.network import DISTRIBUTION_FIELDS
+from beliefd.formats.documents.nodes import (
+    DISTRIBUTION_FIELDS,
+    distribution_members,
+    marked_if_open,
+    read_node,
+    read_utility,
+)
 from beliefd.formats.documents.reading import Members
 from beliefd.formats.documents.writing import variable_members, without_nulls
 from beliefd.formats.reading import CellCount
@@ -67,7 +73,7 @@ class Editor:
     def edited(self) -> Edited:
         nodes, utilities = self.parts()
         with self.reserve_for(nodes):
-            return self.reported(*document.checked(nodes, utilities, self.budget.limits, **self.settings))
+            return self.reported(*checked(nodes, self.budget.limits, utilities=utilities, **self.settings))
 
     def parts(self) -> tuple[list[Node], list[Utility]]:
         """As a reader gives them, yet to be checked."""
@@ -230,7 +236,7 @@ class Editor:
     def _keeps_distribution(self, old: Node, entry: Members) -> bool:
         if reading.one_of(entry, DISTRIBUTION_FIELDS, f"Variable {quoted(old.variable.name)}"):
             return False
-        return not entry.keys() & document.distribution_members(self.base, old).keys()
+        return not entry.keys() & distribution_members(self.base, old).keys()
 
     def _node(self, variable: Variable) -> Node:
         name = variable.name
@@ -241,12 +247,12 @@ class Editor:
         if old and self._keeps_distribution(old, entry):
             if isinstance(old.distribution, POSITIONAL):
                 return unchecked(old, variable)
-            members |= document.distribution_members(self.base, old)
+            members |= distribution_members(self.base, old)
         elif old and entry.get("rows") is not None and self._has_rows_to_keep(old, entry):
             return self._with_rows(old, variable, entry["rows"])
-        node = document.read_node(variable, members, self.index, self.cells, self.normalize)
+        node = read_node(variable, members, self.index, self.cells, self.normalize)
         keeps_states = old and not old.states_from_data and "states" not in entry
-        return node if keeps_states else document.marked_if_open(node, entry)
+        return node if keeps_states else marked_if_open(node, entry)
 
     def _has_rows_to_keep(self, old: Node, entry: Members) -> bool:
         has_rows = not isinstance(old.distribution, Decision | None)
@@ -280,7 +286,7 @@ class Editor:
 
     def _written_out(self, old: Node, parents: Sequence[Variable]) -> Floats:
         """The full table of a gate, a formula or outcomes."""
-        name, (field,) = old.variable.name, document.distribution_members(self.base, old)
+        name, (field,) = old.variable.name, distribution_members(self.base, old)
         cells = combinations(parents) * len(old.variable.states)
         try:
             self.cells.add(cells)
@@ -302,7 +308,7 @@ class Editor:
             return old
         members = without_nulls(**(old.describe() if old else {}) | entry | {"name": name})
         if old is None or "table" in entry or self._change_under(name, old, entry):
-            return document.read_utility(members, self.index)
+            return read_utility(members, self.index)
         new = rows.read_payoffs(members.pop("rows", []), name, self._parents(name, old, {}))
         table = old.table.copy()
         table[list(new)] = list(new.values())

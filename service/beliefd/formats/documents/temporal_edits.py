@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from beliefd.budget import Budget
-from beliefd.formats.documents import temporal
+from beliefd.formats.checking import checked_in_time
 from beliefd.formats.documents.edits import Edited, Editor, Entries
 from beliefd.formats.documents.reading import Members
-from beliefd.formats.documents.temporal import TIME_FIELDS, TransitionReader
+from beliefd.formats.documents.transitions import TIME_FIELDS, TransitionReader, mentions_time
 from beliefd.model.network import Network, Node, Utility
 from beliefd.model.temporal import (
     BEFORE,
@@ -32,9 +32,8 @@ def edit_network(base: Network | TemporalNetwork, edit: Members, budget: Budget)
         field: {key: _without_time(entry) for key, entry in edit.get(field, {}).items()} for field in FIELDS
     }
     if isinstance(base, Network):
-        if not temporal.mentions_time(
-            edit, [each for field in FIELDS for each in edit.get(field, {}).values() if each]
-        ):
+        given = [entry for field in FIELDS for entry in edit.get(field, {}).values() if entry]
+        if not mentions_time(edit, given):
             return Editor(base, own_edit, budget).edited()
         base = TemporalNetwork(base, {}, DEFAULT_SLICES)
     own_edit["structure_only"] = (
@@ -66,7 +65,7 @@ def edit_network(base: Network | TemporalNetwork, edit: Members, budget: Budget)
     if not (slices or times or transitions):
         return own.edited()
     with own.reserve_for([*nodes, *transitions]):
-        model, warnings = temporal.checked(
+        model, warnings = checked_in_time(
             nodes,
             transitions,
             times,

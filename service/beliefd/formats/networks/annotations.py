@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from beliefd.model.network import Network, Utility
+from beliefd.model.scale import written
 from beliefd.model.variable import ROLES, Variable
 
 Position = tuple[float, float]
@@ -43,13 +44,24 @@ def upside_down(positions: Sequence[Position | None]) -> list[Position | None]:
     return [position and (position[0], middle - (position[1] - middle)) for position in positions]
 
 
-def from_properties(name: str, states: tuple[str, ...], about: dict[str, str]) -> Variable:
+def described(
+    name: str, states: tuple[str, ...], title: str | None, description: str | None, position: Position | None
+) -> Variable:
+    """Tools write nothing, or repeat the name, where there is no title or description."""
     return Variable(
         name,
         states,
-        title=about.get("title"),
-        description=about.get("description"),
-        position=centre(about.get("position", "")),
+        title if title and title != name else None,
+        description if description and description != name else None,
+        position,
+    )
+
+
+def from_properties(name: str, states: tuple[str, ...], about: dict[str, str]) -> Variable:
+    if not about:
+        return Variable(name, states)
+    return described(
+        name, states, about.get("title"), about.get("description"), centre(about.get("position", ""))
     )
 
 
@@ -69,26 +81,22 @@ def as_properties(subject: Network | Variable | Utility, spell: Callable[[str], 
     if not isinstance(subject, Network) and subject.title:
         found.insert(0, f"title = {spell(subject.title)}")
     if not isinstance(subject, Network) and subject.position:
-        found.append("position = ({}, {})".format(*map(_spelled, subject.position)))
+        found.append("position = ({}, {})".format(*map(written, subject.position)))
     if isinstance(subject, Variable):
         found += [f"{OWN_PREFIX}{trait} = {spell(text)}" for trait, text in traits_of(subject).items()]
     return found
 
 
-def _spelled(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
-
-
 def traits_of(variable: Variable) -> dict[str, str]:
     found = {}
     if variable.intervals is not None:
-        found["intervals"] = " ".join(map(_spelled, _with_infinities(variable.intervals)))
+        found["intervals"] = " ".join(map(written, _with_infinities(variable.intervals)))
     if variable.values is not None:
-        found["values"] = " ".join(map(_spelled, variable.values))
+        found["values"] = " ".join(map(written, variable.values))
     if variable.role is not None:
         found["role"] = variable.role
     if variable.cost is not None:
-        found["cost"] = _spelled(variable.cost)
+        found["cost"] = written(variable.cost)
     return found
 
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from beliefd.formats.networks import kernels, writing
 from beliefd.formats.networks.annotations import as_properties, from_properties, read_properties
-from beliefd.formats.networks.draft import Draft, child_fastest, sums_to_one
+from beliefd.formats.networks.draft import Draft
 from beliefd.formats.networks.scanner import STRING, Scanner, Syntax, unquoted
+from beliefd.formats.networks.table_orders import child_fastest, sums_to_one
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT

@@ -13,7 +13,7 @@ import numpy as np
 from beliefd.budget import BytesPer
 from beliefd.data.text import decode
 from beliefd.errors import TooLarge
-from beliefd.formats.networks.annotations import centre
+from beliefd.formats.networks.annotations import centre, described
 from beliefd.formats.networks.draft import Draft
 from beliefd.formats.networks.scanner import STRING, Numbers, Scanner, Syntax, tokens
 from beliefd.formats.networks.utilities import Payoffs
@@ -190,13 +190,9 @@ def _refuse_unsupported(block: Block, kinds: dict[str, str], draft: Draft) -> No
 
 
 def _variable(node: Block, states: list[str]) -> Variable:
-    return Variable(
-        node.name,
-        tuple(states),
-        title=_text(node.fields.get("title", "")) or None,
-        description=_text(node.fields.get("comment", "")) or None,
-        position=centre(node.blocks[0].fields.get("center", "")) if node.blocks else None,
-    )
+    title, comment = _text(node.fields.get("title", "")), _text(node.fields.get("comment", ""))
+    position = centre(node.blocks[0].fields.get("center", "")) if node.blocks else None
+    return described(node.name, tuple(states), title, comment, position)
 
 
 def _text(token: str) -> str:

@@ -1,30 +1,24 @@
-"""A network as a reader collects it, with the refusals and the orders of CPTs that file formats share.
+"""A network as a reader collects it from a file, with the refusals that all formats share."""
 
-Our CPTs have the child fastest, then the last parent.
-"""
-
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from graphlib import CycleError
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefd.errors import AmbiguousInput, InvalidModel, Problem, UnsupportedModel
-from beliefd.formats.documents import network as ordinary
-from beliefd.formats.documents import temporal
+from beliefd.errors import AmbiguousInput, InvalidModel, Problem, TooLarge, UnsupportedModel
+from beliefd.formats.checking import checked
 from beliefd.formats.networks.annotations import TRAITS, with_trait
-from beliefd.formats.networks.plates import over_parents, steady_weights
 from beliefd.formats.networks.scanner import Numbers, fault_on
+from beliefd.formats.networks.table_orders import last_parent_fastest
 from beliefd.formats.networks.utilities import Payoffs, WeightedSum, overall_weights
 from beliefd.formats.reading import CellCount, ModelOptions, Upload
 from beliefd.model.distributions import CPT, Decision, Distribution
 from beliefd.model.names import NameIndex, first_repeat, listed, quoted
 from beliefd.model.network import Network, Node, Utility
-from beliefd.model.probabilities import ROUNDING, Floats
-from beliefd.model.temporal import BEFORE, DEFAULT_SLICES, NOW, TemporalNetwork, variable_at
+from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import TemporalNetwork
 from beliefd.model.variable import Variable, check_variable_count, check_variables, combinations
 
 # Whatever a reader can turn into a line number: an offset, or an XML element.
@@ -56,6 +50,8 @@ class UtilityNode(NamedTuple):
 
 
 class Draft:
+    """A reader declares each node, defines each table, and then calls `finish`."""
+
     def __init__(self, options: ModelOptions, line_of: Callable[[Place], int]) -> None:
         self.options = options
         self.line_of = line_of
@@ -70,10 +66,6 @@ class Draft:
         self.cells = CellCount(options.limits)
         self._nodes: dict[str, Node] = {}
         self._places: dict[str, Place] = {}
-        # Set for a temporal network. `times` has the nodes that do not repeat.
-        self.slices: int | None = None
-        self.times: dict[str, str] = {}
-        self._copies: set[str] = set()
 
     def fault(self, place: Place, detail: str, kind: type[Problem] = InvalidModel, **extra: Any) -> Problem:
         return fault_on(self.line_of(place), detail, kind, **extra)
@@ -96,7 +88,7 @@ class Draft:
         if not variable.states:
             raise self.fault(place, f"expected at least one state for {quoted(name)}.", variable=name)
         check_variable_count(len(self.variables) + 1, self.options.limits)
-        self.variables[name] = _tidied(self._with_traits(variable, traits) if traits else variable)
+        self.variables[name] = self._with_traits(variable, traits) if traits else variable
         self._places[name] = place
         if is_decision:
             self.decisions.add(name)
@@ -118,60 +110,7 @@ class Draft:
             raise self._declared_twice(place, about.name)
         check_variable_count(len(self._utility_nodes) + 1, self.options.limits)
         self.utilities.add(about.name)
-        self._utility_nodes.append(UtilityNode(place, _tidied(about), read))
-
-    def set_slices(self, place: Place, text: str, least: int = 1) -> None:
-        """Makes the network temporal. `text` is empty if the file gives no number."""
-        if text and not re.fullmatch("[0-9]{1,9}", text):
-            raise self.fault(place, f"expected a number of slices, but found {quoted(text)}.")
-        self.slices = max(int(text or DEFAULT_SLICES), least)
-
-    def reaches_too_far(self, place: Place, name: str) -> Problem:
-        detail = (
-            f"{quoted(name)} reaches back more than one slice. Add a variable that holds the earlier value, "
-            "so that each arc crosses one slice at most."
-        )
-        return self.fault(place, detail, UnsupportedModel, variable=name)
-
-    def copy_of(self, place: Place, name: str, end: str) -> str:
-        """Declares a repeating node as a transition sees it, BEFORE or NOW, and returns that name."""
-        if name in self.times:
-            detail = f"{quoted(name)} does not repeat in each slice, so no arc across time can touch it."
-            raise self.fault(place, detail, variable=name)
-        if (copy := name + end) in self._copies:
-            return copy
-        if copy in self.variables or copy in self.utilities:
-            raise self._declared_twice(place, copy)
-        self._copies.add(copy)
-        if name in self.utilities:
-            self.utilities.add(copy)
-        else:
-            self.variables[copy] = variable_at(self.family(place, [name])[0], end)
-        if name in self.decisions:
-            self.decisions.add(copy)
-        return copy
-
-    def repeat(
-        self, place: Place, names: Sequence[str], previous: Mapping[str, str], read: Callable[[], Payoffs]
-    ) -> None:
-        """Makes a node's table in slice 0 its transition too, with `previous` in place of those parents.
-
-        `read` gives the table if it is a utility's.
-        """
-        name, *parents = names
-        copy, order = self.copy_of(place, name, NOW), sorted(parents, key=previous.__contains__)
-        later = [self.copy_of(place, previous[each], BEFORE) if each in previous else each for each in order]
-
-        def moved(table: Floats) -> Floats:
-            return over_parents(table, self._find(place, name, parents), self._find(place, name, order))
-
-        if name in self.utilities:
-            self.declare_utility(
-                place, Variable(copy, ()), lambda: Payoffs(tuple(later), moved(read().table))
-            )
-        else:
-            own = self._nodes[name].distribution
-            self.define(place, [copy, *later], CPT(moved(own.rows)) if isinstance(own, CPT) else None)
+        self._utility_nodes.append(UtilityNode(place, about, read))
 
     def _declared_twice(self, place: Place, name: str) -> Problem:
         return self.fault(place, f"{quoted(name)} is declared twice. Rename one.", variable=name)
@@ -301,23 +240,23 @@ class Draft:
 
     def finish(self) -> Upload:
         for name in self.variables:
-            if name not in self._nodes and name not in self._copies:
+            if name not in self._nodes:
                 self.define(self._places[name], [name], None)
         try:
             network, warnings = self._checked(self._read_utilities())
-        except Problem as problem:
+        except (InvalidModel, UnsupportedModel, TooLarge) as problem:
             if self.decisions or not self.utilities:
                 raise
             # With no decision they bear on no probability. All go, since part of a total would mislead.
             network, warnings = self._checked([])
-            names = listed(
-                [node.about.name for node in self._utility_nodes if node.about.name not in self._copies]
-            )
+            names = listed([*dict.fromkeys(self._owner(node.about.name) for node in self._utility_nodes)])
             warnings.append(f"These utility nodes were left out: {names}. {problem.detail}")
         return Upload(network, [f"{note} {listed(names)}." for note, names in self._notes.items()] + warnings)
 
     def _read_utilities(self) -> list[Utility]:
         """The tables, each weighted by the sums that it is part of."""
+        if not self._utility_nodes:
+            return []
         nodes: dict[str, Payoffs | WeightedSum] = {}
         for place, about, read in self._utility_nodes:
             if about.name in nodes:
@@ -325,85 +264,51 @@ class Draft:
             nodes[about.name], self._places[about.name] = read(), place
         weights = self._weights(nodes)
         # A sum has a table only for its constant term, in slice 0 or later.
-        kept = {self._own(name) for name, node in nodes.items() if isinstance(node, Payoffs) or node.constant}
+        kept = {
+            self._owner(name) for name, node in nodes.items() if isinstance(node, Payoffs) or node.constant
+        }
         utilities = []
         for (name, node), (_, about, _) in zip(nodes.items(), self._utility_nodes, strict=True):
-            if (own := self._own(name)) in kept:
+            if (owner := self._owner(name)) in kept:
                 parents, table = node if isinstance(node, Payoffs) else ((), np.array([node.constant]))
                 utilities.append(
                     Utility(
-                        name, parents, table, weights[own], about.title, about.description, about.position
+                        name, parents, table, weights[owner], about.title, about.description, about.position
                     )
                 )
         return utilities
 
-    def _own(self, name: str) -> str:
-        return name.removesuffix(NOW) if name in self._copies else name
-
-    def _weights(self, nodes: Mapping[str, Payoffs | WeightedSum]) -> Mapping[str, Any]:
-        try:
-            weights = overall_weights(nodes)
-        except CycleError as error:
-            name = error.args[1][0]
-            detail = f"the utility {quoted(name)} is part of its own sum. Remove an arc of the cycle."
-            raise self.fault(self._places[name], detail, variable=name) from None
-        if self.slices is None:
-            return weights
-        steady = steady_weights(nodes, self.times)
-        for name in [name for name, weight in steady.items() if weight is None]:
-            raise self.unsupported(self._places[name], name, "counts more in some slices than in others")
-        return steady
-
     def _checked(self, utilities: Sequence[Utility]) -> tuple[Network | TemporalNetwork, list[str]]:
         title = None if (self.title or "").lower() in PLACEHOLDERS else self.title
-        nodes = [self._nodes[name] for name in self.variables if name not in self._copies]
-        settings: dict[str, Any] = {
-            "utilities": [each for each in utilities if each.name not in self._copies],
-            "title": self.options.title or title or None,
-            "description": self.options.description or self.description or None,
-            "normalize": self.normalize,
-            "structure_only": bool(self.options.structure_only),
-        }
-        limits = self.options.limits
         try:
-            if self.slices is None:
-                return ordinary.checked(nodes, settings.pop("utilities"), limits, **settings)
-            transitions = self._transitions(utilities)
-            return temporal.checked(nodes, transitions, self.times, self.slices, limits, **settings)
+            return self._model(
+                [self._nodes[name] for name in self.variables],
+                utilities,
+                title=self.options.title or title or None,
+                description=self.options.description or self.description or None,
+                normalize=self.normalize,
+                structure_only=bool(self.options.structure_only),
+            )
         except InvalidModel as problem:
             if (place := self._places.get(problem.extra.get("variable", ""))) is None:
                 raise
             raise self.fault(place, problem.detail, **problem.extra) from None
 
-    def _transitions(self, utilities: Sequence[Utility]) -> list[Node | Utility]:
-        nodes = [node for name, node in self._nodes.items() if name in self._copies]
-        return [
-            *(replace(node, variable=self.variables[self._own(node.variable.name)]) for node in nodes),
-            *(replace(each, name=self._own(each.name)) for each in utilities if each.name in self._copies),
-        ]
+    # `plates.TemporalDraft` extends the rest.
 
+    def _owner(self, name: str) -> str:
+        """The node of the file that a table belongs to."""
+        return name
 
-def _tidied(variable: Variable) -> Variable:
-    """Tools write nothing, or repeat the name, where there is no title or description."""
-    if variable.title in ("", variable.name):
-        variable = replace(variable, title=None)
-    if variable.description in ("", variable.name):
-        variable = replace(variable, description=None)
-    return variable
+    def _weights(self, nodes: Mapping[str, Payoffs | WeightedSum]) -> Mapping[str, float]:
+        try:
+            return overall_weights(nodes)
+        except CycleError as error:
+            name = error.args[1][0]
+            detail = f"the utility {quoted(name)} is part of its own sum. Remove an arc of the cycle."
+            raise self.fault(self._places[name], detail, variable=name) from None
 
-
-def sums_to_one(rows: Floats) -> bool:
-    """The one sign that a table was read with the child in its right place. Blank rows say nothing."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = rows.sum(axis=1)
-        return bool(((np.abs(sums - 1) <= ROUNDING) | (sums == 0)).all())
-
-
-def child_fastest(rows: Floats) -> Floats:
-    """The rows of a table that was listed with the child slowest, then cut up as if it were fastest."""
-    return rows.reshape(rows.shape[::-1]).T
-
-
-def last_parent_fastest(rows: Floats, parent_sizes: Sequence[int]) -> Floats:
-    """The rows of a table that was listed with the first parent fastest."""
-    return rows[np.arange(len(rows)).reshape(parent_sizes[::-1]).T.ravel()]
+    def _model(
+        self, nodes: Sequence[Node], utilities: Sequence[Utility], **settings: Any
+    ) -> tuple[Network | TemporalNetwork, list[str]]:
+        return checked(nodes, self.options.limits, utilities=utilities, **settings)

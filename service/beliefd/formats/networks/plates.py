@@ -1,28 +1,130 @@
-"""Where files hold time otherwise than we do: sums of utilities across slices, and transitions' parents."""
+"""Time in XDSL and NET: the nodes that repeat in each slice, their transitions, and running totals."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from beliefd.errors import UnsupportedModel
+from beliefd.errors import Problem, UnsupportedModel
+from beliefd.formats.checking import checked_in_time
+from beliefd.formats.networks.draft import Draft, Place
+from beliefd.formats.networks.table_orders import over_parents
 from beliefd.formats.networks.utilities import Payoffs, WeightedSum, overall_weights
-from beliefd.limits import Limits
-from beliefd.model.distributions import CPT, Decision
+from beliefd.formats.reading import ModelOptions
+from beliefd.model.distributions import CPT
 from beliefd.model.names import quoted
 from beliefd.model.network import Network, Node, Utility
-from beliefd.model.probabilities import Floats, check_cell_count
-from beliefd.model.temporal import BEFORE, FIRST, LAST, NOW, TemporalNetwork, in_slice, name_of
-from beliefd.model.variable import Variable, combinations
+from beliefd.model.probabilities import Floats
+from beliefd.model.temporal import BEFORE, DEFAULT_SLICES, LAST, NOW, TemporalNetwork, in_slice, variable_at
+from beliefd.model.variable import Variable
 
 
-def steady_weights(
+class TemporalDraft(Draft):
+    """A transition is defined like any table, over *copies* of the nodes, named with BEFORE or NOW.
+
+    The network is an ordinary one unless `set_slices` is called.
+    """
+
+    def __init__(self, options: ModelOptions, line_of: Callable[[Place], int]) -> None:
+        super().__init__(options, line_of)
+        self.slices: int | None = None
+        # The nodes that do not repeat.
+        self.times: dict[str, str] = {}
+        self._copies: set[str] = set()
+
+    def set_slices(self, place: Place, text: str, least: int = 1) -> None:
+        """`text` is empty if the file gives no number."""
+        if text and not re.fullmatch("[0-9]{1,9}", text):
+            raise self.fault(place, f"expected a number of slices, but found {quoted(text)}.")
+        self.slices = max(int(text or DEFAULT_SLICES), least)
+
+    def reaches_too_far(self, place: Place, name: str) -> Problem:
+        detail = (
+            f"{quoted(name)} reaches back more than one slice. Add a variable that holds the earlier value, "
+            "so that each arc crosses one slice at most."
+        )
+        return self.fault(place, detail, UnsupportedModel, variable=name)
+
+    def copy_of(self, place: Place, name: str, end: str) -> str:
+        """Declares a repeating node as a transition sees it, BEFORE or NOW, and returns that name."""
+        if name in self.times:
+            detail = f"{quoted(name)} does not repeat in each slice, so no arc across time can touch it."
+            raise self.fault(place, detail, variable=name)
+        if (copy := name + end) in self._copies:
+            return copy
+        if copy in self.variables or copy in self.utilities:
+            raise self._declared_twice(place, copy)
+        self._copies.add(copy)
+        if name in self.utilities:
+            self.utilities.add(copy)
+        else:
+            self.variables[copy], self._places[copy] = variable_at(self.family(place, [name])[0], end), place
+        if name in self.decisions:
+            self.decisions.add(copy)
+        return copy
+
+    def repeat(
+        self, place: Place, names: Sequence[str], previous: Mapping[str, str], read: Callable[[], Payoffs]
+    ) -> None:
+        """Makes a node's table in slice 0 its transition too, with `previous` in place of those parents.
+
+        `read` gives the table if it is a utility's.
+        """
+        name, *parents = names
+        copy, order = self.copy_of(place, name, NOW), sorted(parents, key=previous.__contains__)
+        later = [self.copy_of(place, previous[each], BEFORE) if each in previous else each for each in order]
+
+        def moved(table: Floats) -> Floats:
+            return over_parents(table, self._find(place, name, parents), self._find(place, name, order))
+
+        if name in self.utilities:
+            self.declare_utility(
+                place, Variable(copy, ()), lambda: Payoffs(tuple(later), moved(read().table))
+            )
+        else:
+            own = self._nodes[name].distribution
+            self.define(place, [copy, *later], CPT(moved(own.rows)) if isinstance(own, CPT) else None)
+
+    def _owner(self, name: str) -> str:
+        return name.removesuffix(NOW) if name in self._copies else name
+
+    def _weights(self, nodes: Mapping[str, Payoffs | WeightedSum]) -> Mapping[str, float]:
+        weights = super()._weights(nodes)  # which refuses a cycle
+        if self.slices is None:
+            return weights
+        steady = {}
+        for name, by_slice in _weights_by_slice(nodes, self.times).items():
+            if not math.isclose(min(by_slice), max(by_slice)):
+                raise self.unsupported(self._places[name], name, "counts more in some slices than in others")
+            steady[name] = by_slice[0]
+        return steady
+
+    def _model(
+        self, nodes: Sequence[Node], utilities: Sequence[Utility], **settings: Any
+    ) -> tuple[Network | TemporalNetwork, list[str]]:
+        if self.slices is None:
+            return super()._model(nodes, utilities, **settings)
+        transitions: list[Node | Utility] = [
+            replace(node, variable=self.variables[owner])
+            for name, node in self._nodes.items()
+            if (owner := self._owner(name)) != name
+        ]
+        transitions += [
+            replace(each, name=self._owner(each.name)) for each in utilities if each.name in self._copies
+        ]
+        nodes = [node for node in nodes if node.variable.name not in self._copies]
+        utilities = [each for each in utilities if each.name not in self._copies]
+        return checked_in_time(
+            nodes, transitions, self.times, self.slices, self.options.limits, utilities=utilities, **settings
+        )
+
+
+def _weights_by_slice(
     nodes: Mapping[str, Payoffs | WeightedSum], times: Mapping[str, str]
-) -> dict[str, float | None]:
-    """How much each node counts in the total of all slices, or None if that varies among them."""
+) -> dict[str, list[float]]:
+    """How much each utility node counts in the total, in each slice of some short unrollings."""
 
     def placed(name: str, number: int) -> str:
         return name if name in times else in_slice(name.removesuffix(BEFORE), number - name.endswith(BEFORE))
@@ -40,61 +142,4 @@ def steady_weights(
                 owners[placed(name, number)], unrolled[placed(name, number)] = name, node
         for name, weight in overall_weights(unrolled).items():
             found[owners[name]].append(weight)
-    return {name: each[0] if math.isclose(min(each), max(each)) else None for name, each in found.items()}
-
-
-def over_parents(table: Floats, parents: Sequence[Variable], wanted: Sequence[Variable]) -> Floats:
-    """The same table or payoffs with the parents in another order, and repeated for any that it lacked."""
-    sizes = [len(parent.states) for parent in wanted]
-    rows, numbers = np.zeros(math.prod(sizes), np.int64), np.arange(math.prod(sizes))
-    names = [parent.name for parent in wanted]
-    for place in [names.index(parent.name) for parent in parents]:
-        rows = rows * sizes[place] + numbers // math.prod(sizes[place + 1 :]) % sizes[place]
-    return table[rows]
-
-
-def with_same_arcs_in_each_slice(model: TemporalNetwork, limits: Limits) -> TemporalNetwork:
-    """GeNIe lists a node's parents once. Its transition has them all, less those that feed only slice 0."""
-    template, changed = model.template, dict[Any, Any]()
-    parts: list[Any] = [*model.nodes, *model.utilities]
-    for part in parts:
-        if (transition := model.transition_of(part)) is None:
-            continue
-        parents = [*dict.fromkeys([*part.parents, *model.arcs_of(transition)["parents"]])]
-        later = [name for name in parents if model.times.get(name) != FIRST]
-        later += [name for name in transition.parents if name in model.previous]
-        changed[part] = _with_parents(template, part, parents, limits)
-        changed[transition] = _with_parents(template, transition, later, limits)
-    nodes = tuple([changed.get(node, node) for node in template.nodes])
-    utilities = tuple([changed.get(utility, utility) for utility in template.utilities])
-    template = replace(template, nodes=nodes, utilities=utilities)
-    if len(template.topological_order()) < len(nodes):
-        raise _differing_arcs("arcs that turn round after slice 0")
-    return replace(model, template=template)
-
-
-def _with_parents(network: Network, part: Node | Utility, names: Sequence[str], limits: Limits) -> Any:
-    if part.parents == (parents := tuple(names)):
-        return part
-    had, wanted = network.parents_of(part), network.parents_of(replace(part, parents=parents))
-    if isinstance(part, Node) and isinstance(part.distribution, Decision):
-        if len(wanted) > len(had):
-            what = f"a decision, such as {quoted(name_of(part))}, that sees other things after slice 0"
-            raise _differing_arcs(what, variable=name_of(part).removesuffix(NOW))
-        return replace(part, parents=parents)
-    width = 1 if isinstance(part, Utility) else len(part.variable.states)
-    check_cell_count(combinations(wanted) * width, f"The full table of {quoted(name_of(part))}", limits)
-    if isinstance(part, Utility):
-        return replace(part, parents=parents, table=over_parents(part.table, had, wanted))
-    return Node(part.variable, parents, CPT(over_parents(network.table_of(part, limits), had, wanted)))
-
-
-def _differing_arcs(what: str, **extra: Any) -> UnsupportedModel:
-    return UnsupportedModel(f"XDSL cannot hold {what}. Export as json, or unrolled with slices=.", **extra)
-
-
-def in_file_order(model: TemporalNetwork) -> list[Node]:
-    """Parents before their children, and decisions in the order in which they are made."""
-    network = Network(tuple(model.nodes))
-    is_decision = [isinstance(node.distribution, Decision) for node in network.nodes]
-    return [network.nodes[position] for position in network.topological_order(is_decision)]
+    return found

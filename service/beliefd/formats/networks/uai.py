@@ -8,8 +8,9 @@ from functools import partial
 
 from beliefd.errors import InvalidModel, Problem, UnsupportedModel
 from beliefd.formats.networks import writing
-from beliefd.formats.networks.draft import Draft, child_fastest, sums_to_one
+from beliefd.formats.networks.draft import Draft
 from beliefd.formats.networks.scanner import Scanner, Syntax
+from beliefd.formats.networks.table_orders import child_fastest, sums_to_one
 from beliefd.formats.reading import ModelOptions, Upload, check_name_count
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT

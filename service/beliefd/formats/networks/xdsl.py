@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from beliefd.formats.networks.annotations import OWN_PREFIX, centre
+from beliefd.formats.networks.annotations import OWN_PREFIX, centre, described
 from beliefd.formats.networks.utilities import Payoffs, WeightedSum, added, as_weighted_sum
 from beliefd.formats.networks.xml_tree import XmlFile
 from beliefd.formats.reading import ModelOptions, Upload
@@ -141,13 +141,8 @@ def _utility(file: XmlFile, name: str, node: Element, parents: Sequence[str]) ->
 def _variable(name: str, node: Element, layout: Element) -> Variable:
     # GeNIe lets states that stand for intervals or values go without an id.
     states = [state.get("id") or f"State{place}" for place, state in enumerate(node.findall("state"))]
-    return Variable(
-        name,
-        tuple(states),
-        title=layout.findtext("name", "").strip() or None,
-        description=_comment(layout) or None,
-        position=centre(layout.findtext("position", "")),
-    )
+    title, position = layout.findtext("name", "").strip(), centre(layout.findtext("position", ""))
+    return described(name, tuple(states), title, _comment(layout), position)
 
 
 def _distribution(

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, assert_never
 
 import numpy as np
 
+from beliefd.errors import UnsupportedModel
 from beliefd.formats.networks import writing
 from beliefd.formats.networks.annotations import OWN_PREFIX, traits_of
-from beliefd.formats.networks.plates import in_file_order, with_same_arcs_in_each_slice
+from beliefd.formats.networks.table_orders import over_parents
 from beliefd.formats.networks.xdsl import TIMES
 from beliefd.formats.networks.xml_tree import escaped, holds_text
 from beliefd.limits import Limits
 from beliefd.model.distributions import CPT, Decision, Deterministic, Formula, NoisyMax, NoisyOr, as_noisy_max
+from beliefd.model.names import quoted
 from beliefd.model.network import Network, Node, Utility
-from beliefd.model.probabilities import Floats
-from beliefd.model.temporal import STATIC, TemporalNetwork, name_of
+from beliefd.model.probabilities import Floats, check_cell_count
+from beliefd.model.temporal import FIRST, NOW, STATIC, TemporalNetwork, name_of
 from beliefd.model.variable import Variable, combinations
 
 # Only GeNIe reads the compact nodes, so a small one is written as the table that every tool reads.
@@ -54,13 +57,13 @@ def _plain_parts(network: Network, limits: Limits) -> Iterator[str]:
 
 def _plate_parts(model: TemporalNetwork, limits: Limits) -> Iterator[str]:
     """Arcs for memory would reach back to every slice, so there are none. GeNIe forgets nothing anyway."""
-    model = with_same_arcs_in_each_slice(model, limits)
+    model = _with_same_arcs_in_each_slice(model, limits)
     pairs = [(node, later) for node in model.nodes if (later := model.transition_of(node))]
     forms = _forms(model.template, limits, pairs)
     for utility in model.template.utilities:
         forms[utility] = "utility", _numbers("utilities", writing.weighted_table(utility))
     places = {time: "" if time == STATIC else f' dynamic="{place}"' for place, time in TIMES.items()}
-    parts: list[Any] = [*in_file_order(model), *model.utilities]
+    parts: list[Any] = [*_in_file_order(model), *model.utilities]
     yield "  <nodes>\n"
     for part in parts:
         (tag, body), place = forms[part], places[model.times.get(name_of(part))]
@@ -76,6 +79,53 @@ def _plate_parts(model: TemporalNetwork, limits: Limits) -> Iterator[str]:
     yield "  </dynamic>\n"
     yield from _costs(model.template)
     yield from _layout(model.template, [*model.variables, *model.utilities])
+
+
+def _with_same_arcs_in_each_slice(model: TemporalNetwork, limits: Limits) -> TemporalNetwork:
+    """GeNIe lists a node's parents once. Its transition has them all, less those that feed only slice 0."""
+    template, changed = model.template, dict[Any, Any]()
+    parts: list[Any] = [*model.nodes, *model.utilities]
+    for part in parts:
+        if (transition := model.transition_of(part)) is None:
+            continue
+        parents = [*dict.fromkeys([*part.parents, *model.arcs_of(transition)["parents"]])]
+        later = [name for name in parents if model.times.get(name) != FIRST]
+        later += [name for name in transition.parents if name in model.previous]
+        changed[part] = _with_parents(template, part, parents, limits)
+        changed[transition] = _with_parents(template, transition, later, limits)
+    nodes = tuple([changed.get(node, node) for node in template.nodes])
+    utilities = tuple([changed.get(utility, utility) for utility in template.utilities])
+    template = replace(template, nodes=nodes, utilities=utilities)
+    if len(template.topological_order()) < len(nodes):
+        raise _differing_arcs("arcs that turn round after slice 0")
+    return replace(model, template=template)
+
+
+def _with_parents(network: Network, part: Node | Utility, names: Sequence[str], limits: Limits) -> Any:
+    if part.parents == (parents := tuple(names)):
+        return part
+    had, wanted = network.parents_of(part), network.parents_of(replace(part, parents=parents))
+    if isinstance(part, Node) and isinstance(part.distribution, Decision):
+        if len(wanted) > len(had):
+            what = f"a decision, such as {quoted(name_of(part))}, that sees other things after slice 0"
+            raise _differing_arcs(what, variable=name_of(part).removesuffix(NOW))
+        return replace(part, parents=parents)
+    width = 1 if isinstance(part, Utility) else len(part.variable.states)
+    check_cell_count(combinations(wanted) * width, f"The full table of {quoted(name_of(part))}", limits)
+    if isinstance(part, Utility):
+        return replace(part, parents=parents, table=over_parents(part.table, had, wanted))
+    return Node(part.variable, parents, CPT(over_parents(network.table_of(part, limits), had, wanted)))
+
+
+def _differing_arcs(what: str, **extra: Any) -> UnsupportedModel:
+    return UnsupportedModel(f"XDSL cannot hold {what}. Export as json, or unrolled with slices=.", **extra)
+
+
+def _in_file_order(model: TemporalNetwork) -> list[Node]:
+    """Parents before their children, and decisions in the order in which they are made."""
+    network = Network(tuple(model.nodes))
+    is_decision = [isinstance(node.distribution, Decision) for node in network.nodes]
+    return [network.nodes[position] for position in network.topological_order(is_decision)]
 
 
 def _forms(

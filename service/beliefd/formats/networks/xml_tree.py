@@ -8,7 +8,7 @@ from xml.parsers import expat
 from beliefd.budget import BytesPer
 from beliefd.errors import TooLarge
 from beliefd.formats.networks import kernels
-from beliefd.formats.networks.draft import Draft
+from beliefd.formats.networks.plates import TemporalDraft
 from beliefd.formats.networks.scanner import fault_on, read_numbers
 from beliefd.formats.reading import ModelOptions, check_name_count
 from beliefd.model.names import quoted
@@ -51,7 +51,7 @@ class XmlFile:
         plain = _PlainTags()
         for element in self.root.iter():
             element.tag = plain[element.tag]
-        self.draft = Draft(options, self.line_of)
+        self.draft = TemporalDraft(options, self.line_of)
         if self.root.tag != root_tag.lower():
             raise self.draft.fault(self.root, f"expected <{root_tag}>, but found {quoted(self.root.tag)}.")
 

@@ -9,7 +9,7 @@ import numpy as np
 from beliefd.errors import AmbiguousInput
 from beliefd.formats.networks import writing
 from beliefd.formats.networks.annotations import as_properties, from_properties, read_properties
-from beliefd.formats.networks.draft import child_fastest, sums_to_one
+from beliefd.formats.networks.table_orders import child_fastest, sums_to_one
 from beliefd.formats.networks.utilities import Payoffs
 from beliefd.formats.networks.xml_tree import XmlFile, escaped, holds_text
 from beliefd.formats.reading import ModelOptions, Upload
