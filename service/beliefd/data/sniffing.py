@@ -50,6 +50,7 @@ BIF_DECLARATION = re.compile(r"\{[^{}]*?\btype\s++discrete\s*+\[\s*+\d++\s*+\]\s
 BLOCKS = re.compile(rf"{_GAP}\w++(?: ++{_NAME})?\s*+\{{\s", re.DOTALL)
 SEPARATOR = re.compile(rb"[,;\t|]")
 CONTROL_CODE = re.compile(rb"[\x01-\x08\x0e-\x19]")
+ALL_BUT_CONTROL_CODES = CONTROL_CODE.sub(b"", bytes(range(256)))
 FLAT_OBJECT = re.compile(
     rb'(?:\xef\xbb\xbf)?\s*+(\{(?:"(?:[^"\\\n]++|\\.)*+"|[^"{}\[\]\n]++)++\})[ \t\r]*+\n\s*+'
 )
@@ -128,7 +129,7 @@ def _is_binary(data: bytes) -> bool:
     sample = data[:BINARY_SAMPLE]
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
-    codes = CONTROL_CODE.findall(sample)
+    codes = sample.translate(None, ALL_BUT_CONTROL_CODES)
     is_dense = len(set(codes)) >= MIN_CONTROL_CODES and 100 * len(codes) > len(sample)
     return is_dense or b"\0\0" in sample.rstrip(b"\0") or (b"\0" in sample and 10 * len(codes) > len(sample))
 

@@ -63,8 +63,7 @@ def checked_network(
         _check_all_have_distributions(nodes)
     shapes = _compiled_shapes(given)
     _check_utilities(given, utilities, limits)
-    cells = sum([rows * states for rows, states in shapes]) + sum(each.table.size for each in utilities)
-    check_cell_count(cells, "The network", limits)
+    check_cell_count(_cell_count(shapes, utilities), "The network", limits)
     rows = RowChecker(normalize=normalize)
     tables = _checked_tables(given, shapes, rows)
     checked = [tables.get(node) or _checked_gate(node, given.parents_of(node), rows) for node in given.nodes]
@@ -97,7 +96,8 @@ def with_formula_parents(node: Node, index: VariableIndex, limits: Limits) -> No
 
 
 def check_no_cycle(network: Network) -> None:
-    if len(placed := network.topological_order()) == len(network.nodes):
+    # Files often list parents first, which is far quicker to confirm than an order is to find.
+    if _has_parents_first(network.nodes) or len(placed := network.topological_order()) == len(network.nodes):
         return
     # Whatever is left out has a parent that is left out too, so going upwards must come round.
     left_out = set(range(len(network.nodes))).difference(placed)
@@ -109,6 +109,15 @@ def check_no_cycle(network: Network) -> None:
     cycle = [network.index.names[each] for each in (position, *reversed(list(steps)[steps[position] :]))]
     shown = " → ".join(map(quoted, cycle[:MAX_LISTED])) + (" → …" if len(cycle) > MAX_LISTED else "")
     raise InvalidModel(f"The arcs form a cycle: {shown}. Remove one of them.", variable=cycle[0])
+
+
+def _has_parents_first(nodes: Sequence[Node]) -> bool:
+    seen: set[str] = set()
+    for node in nodes:
+        if not seen.issuperset(node.parents):
+            return False
+        seen.add(node.variable.name)
+    return True
 
 
 def _check_all_have_distributions(nodes: Sequence[Node]) -> None:
@@ -143,21 +152,22 @@ def _check_utilities(network: Network, utilities: Sequence[Utility], limits: Lim
 
 
 def compiled_cells(network: Network) -> int:
-    payoffs = sum(each.table.size for each in network.utilities)
-    return payoffs + sum([rows * states for rows, states in _compiled_shapes(network)])
+    return _cell_count(_compiled_shapes(network), network.utilities)
+
+
+def _cell_count(shapes: Sequence[Shape], utilities: Sequence[Utility]) -> int:
+    return sum([rows * states for rows, states in shapes]) + sum([each.table.size for each in utilities])
 
 
 def _compiled_shapes(network: Network) -> list[Shape]:
     """How many rows and columns of numbers each node stands for."""
-    sizes, shapes = [len(variable.states) for variable in network.variables], []
-    for node, states, parents in zip(network.nodes, sizes, network.parent_positions, strict=True):
+    sizes, shapes = {variable.name: len(variable.states) for variable in network.variables}, []
+    for node in network.nodes:
+        rows, states = 1, len(node.variable.states)
         if type(node.distribution) in CHAINED:
-            rows = states * sum(map(sizes.__getitem__, parents))
-        elif isinstance(node.distribution, Decision):
-            rows = 1
-        else:
-            rows = 1
-            for parent in parents:
+            rows = states * sum(map(sizes.__getitem__, node.parents))
+        elif type(node.distribution) is not Decision:
+            for parent in node.parents:
                 rows *= sizes[parent]
         shapes.append((rows, states))
     return shapes

@@ -71,24 +71,25 @@ class RowChecker:
         """
         if not tables:
             return []
-        numbers = np.concatenate([table.ravel() for table in tables], dtype=np.float64)
+        numbers = np.concatenate(tables, axis=None, dtype=np.float64)
         numbers += 0.0  # makes -0.0 into 0.0
-        heights = [len(table) for table in tables]
+        heights = list(map(len, tables))
         widths = np.array([table.shape[1] for table in tables]).repeat(heights)
         row_starts = widths.cumsum() - widths
-        numbers = without_rounding_negatives(numbers, widths)
         if not (numbers.min() >= 0 and numbers.max() < np.inf):
-            cell = (np.isfinite(numbers) & (numbers >= 0)).argmin()
-            place, extra = locate(*_table_and_row(heights, row_starts.searchsorted(cell, "right") - 1))
-            raise InvalidModel(f"{place} holds {numbers[cell]}, which is not a probability.", **extra)
+            numbers = without_rounding_negatives(numbers, widths)
+            for cell in np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0)))[:1]:
+                place, extra = locate(*_table_and_row(heights, row_starts.searchsorted(cell, "right") - 1))
+                raise InvalidModel(f"{place} holds {numbers[cell]}, which is not a probability.", **extra)
         with np.errstate(over="ignore"):
             sums = np.add.reduceat(numbers, row_starts)
-        if allow_blank and not sums.all():
+        gaps = np.abs(sums - 1)
+        worst = gaps.max()
+        if allow_blank and worst >= 1:
             is_blank = self._find_blank_rows(sums, heights)
             numbers[is_blank.repeat(widths)] = (1 / widths[is_blank]).repeat(widths[is_blank])
-            sums[is_blank] = 1
-        gaps = np.abs(sums - 1)
-        if (worst := gaps.max()) > FLOAT_NOISE:
+            sums[is_blank], gaps[is_blank] = 1, 0
+        if worst > FLOAT_NOISE:
             if self.normalize:
                 _check_weights(sums, heights, locate)
             elif worst > WORTH_A_WARNING:

@@ -60,9 +60,8 @@ def described(
 def from_properties(name: str, states: tuple[str, ...], about: dict[str, str]) -> Variable:
     if not about:
         return Variable(name, states)
-    return described(
-        name, states, about.get("title"), about.get("description"), centre(about.get("position", ""))
-    )
+    position = centre(about.get("position", ""))
+    return described(name, states, about.get("title"), about.get("description"), position)
 
 
 def read_properties(texts: Iterable[str], unspell: Callable[[str], str] = str) -> dict[str, str]:

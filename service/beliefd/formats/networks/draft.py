@@ -148,18 +148,19 @@ class Draft:
         cells = combinations(self._find(place, name, parents))
         if numbers is None or not numbers.size:
             raise self.fault(place, f"the utility {quoted(name)} has no table. Give it one.", variable=name)
-        self._check_size(place, name, cells, numbers)
+        if numbers.size != cells:
+            raise self._wrong_size(place, name, cells, numbers)
         return Payoffs(parents, self.in_parent_order(names, numbers, None) + 0.0)
 
-    def _check_size(self, place: Place, name: str, cells: int, numbers: Floats) -> None:
-        if numbers.size != cells:
-            expected = f"{cells:,}" if cells < 10**18 else "far more"
-            detail = f"expected {expected} numbers for {quoted(name)}, but found {numbers.size:,}."
-            raise self.fault(place, detail, variable=name)
+    def _wrong_size(self, place: Place, name: str, cells: int, numbers: Floats) -> Problem:
+        expected = f"{cells:,}" if cells < 10**18 else "far more"
+        detail = f"expected {expected} numbers for {quoted(name)}, but found {numbers.size:,}."
+        return self.fault(place, detail, variable=name)
 
     def sized(self, place: Place, family: Sequence[Variable], numbers: Floats) -> Floats:
         """The numbers as a table's rows, if there are as many as it has cells."""
-        self._check_size(place, family[0].name, combinations(family), numbers)
+        if numbers.size != (cells := combinations(family)):
+            raise self._wrong_size(place, family[0].name, cells, numbers)
         return numbers.reshape(-1, len(family[0].states))
 
     def bracketed(self, numbers: Numbers, family: Sequence[Variable]) -> Floats:
@@ -210,14 +211,9 @@ class Draft:
     def define(self, place: Place, names: Sequence[str], distribution: Distribution | None) -> None:
         """`names` are those that `family` has found. A decision is given None for its policy."""
         child = self.variables[name := names[0]]
-        if name in self._nodes and name in self.decisions:
-            if self._nodes[name].parents == tuple(names[1:]):
-                return
-            earlier = self.line_of(self._places[name])
-            detail = f"{quoted(name)} is already defined, on line {earlier}, with other parents. Keep one."
-            raise self.fault(place, detail, variable=name)
         if name in self._nodes:
-            raise self.second_table(place, name, self._places[name])
+            self._check_repeat(place, name, tuple(names[1:]))
+            return
         if name in self.decisions:
             distribution = Decision()
         elif distribution is None and len(child.states) == 1:
@@ -225,6 +221,15 @@ class Draft:
             distribution = CPT(np.ones((rows, 1)))
         self._nodes[name] = Node(child, tuple(names[1:]), distribution)
         self._places[name] = place
+
+    def _check_repeat(self, place: Place, name: str, parents: tuple[str, ...]) -> None:
+        """Only a decision may be defined again, and in the same way."""
+        if name not in self.decisions:
+            raise self.second_table(place, name, self._places[name])
+        if self._nodes[name].parents != parents:
+            earlier = self.line_of(self._places[name])
+            detail = f"{quoted(name)} is already defined, on line {earlier}, with other parents. Keep one."
+            raise self.fault(place, detail, variable=name)
 
     def make_bare_roots_uniform(self, tool: str) -> None:
         """For a tool that does the same. A file with no tables, or that lacks others, is a mere structure."""

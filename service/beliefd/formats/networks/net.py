@@ -38,6 +38,7 @@ _FIELD = (
     r'|(?P<name>(?P<model>model_data)|<word>)~=(?P<text>(?(model)(?:[^;{}"%]++|<opaque>)*+|<value>)))?'
 )
 FIRST_FIELD, NEXT_FIELD = SYNTAX.pattern(_FIELD), SYNTAX.pattern(f";{_FIELD}")
+FIELD_OR_END = "'NAME = VALUE;' or '}'"
 OTHER_NODES = {
     "continuous": "is a continuous node",
     "function": "is a function node",
@@ -50,6 +51,8 @@ ROW_COMMENT = re.compile(rb"%([^\n]*)")
 
 @dataclass(slots=True)
 class _Block:
+    """The header, a node, which has a `kind`, or a potential, whose `names` start with its child's."""
+
     at: int
     names: list[str]
     fields: dict[bytes, bytes]
@@ -134,8 +137,8 @@ class _Reader:
                 if not self._element():
                     raise scanner.error("'node', 'potential' or '}'")
         else:
-            if header:
-                self._body(self.header)
+            if header and not self._fields(self.header):
+                raise scanner.error(FIELD_OR_END)
             while self._element():
                 pass
         if another := scanner.take(HEADER):
@@ -148,45 +151,35 @@ class _Reader:
     def _element(self) -> bool:
         if not (match := self.scanner.take(ELEMENT)):
             return False
-        if match["kind"]:
-            self._node(match)
-        else:
-            self._potential(match)
+        block = self._node(match) if match["kind"] else self._potential(match)
+        if not self._fields(block):
+            raise self.scanner.error(FIELD_OR_END)
+        blocks = self.nodes if block.kind else self.potentials
+        blocks.append(block)
+        check_variable_count(len(blocks), self.scanner.limits)
         return True
 
-    def _node(self, match: re.Match[bytes]) -> None:
-        block = _Block(match.start(), [unquoted(match["name"].decode())], {})
-        kinds = match["kind"].decode().split()
+    def _node(self, match: re.Match[bytes]) -> _Block:
+        name, kinds = unquoted(match["name"].decode()), match["kind"].decode().split()
         for kind in kinds:
             if kind in OTHER_NODES:
-                raise self.draft.unsupported(block.at, block.names[0], OTHER_NODES[kind])
+                raise self.draft.unsupported(match.start(), name, OTHER_NODES[kind])
         if kinds[-1] == "temporal":
             master = self.scanner.expect(MASTER, "': NODE {'")
-            self.masters[block.names[0]] = unquoted(master["name"].decode())
+            self.masters[name] = unquoted(master["name"].decode())
         elif not match["open"]:
             raise self.scanner.error("'{'")
-        self._body(block)
-        block.kind = kinds[-1]
-        self.nodes.append(block)
-        check_variable_count(len(self.nodes), self.scanner.limits)
+        return _Block(match.start(), [name], {}, kind=kinds[-1])
 
-    def _potential(self, match: re.Match[bytes]) -> None:
-        names = self._names(match["child"])
+    def _potential(self, match: re.Match[bytes]) -> _Block:
+        at, names = match.start(), self._names(match["child"])
         if not names:
-            raise self.draft.fault(match.start(), "expected a node's name after 'potential ('.")
+            raise self.draft.fault(at, "expected a node's name after 'potential ('.")
         if len(names) > 1:
-            raise self.draft.unsupported(
-                match.start(), names[0], f"shares a potential with {quoted(names[1])}"
-            )
+            raise self.draft.unsupported(at, names[0], f"shares a potential with {quoted(names[1])}")
         if parents := match["parents"]:
             names += self._names(parents)
-        self.potentials.append(block := _Block(match.start(), names, {}))
-        self._body(block)
-        check_variable_count(len(self.potentials), self.scanner.limits)
-
-    def _body(self, block: _Block) -> None:
-        if not self._fields(block):
-            raise self.scanner.error("'NAME = VALUE;' or '}'")
+        return _Block(at, names, {})
 
     def _fields(self, block: _Block) -> bool:
         """Reads as many as there are, and says whether a closing brace came after them."""
@@ -217,7 +210,7 @@ class _Reader:
         return described(node.names[0], states, title, description, position)
 
     def _traits(self, node: _Block) -> dict[str, str]:
-        traits = {trait: self._text(node, name) for name, trait in OWN_FIELDS.items() if name in node.fields}
+        traits = {OWN_FIELDS[name]: self._text(node, name) for name in node.fields if name in OWN_FIELDS}
         if b"state_values" in node.fields:
             subtype, numbers = self._text(node, b"subtype"), self._text(node, b"state_values")
             traits |= {trait: numbers for trait in SUBTYPES if SUBTYPES[trait] == subtype}

@@ -92,8 +92,9 @@ class Scanner:
         return match
 
     def expect(self, pattern: re.Pattern[bytes], expected: str) -> re.Match[bytes]:
-        if not (match := self.take(pattern)):
+        if not (match := pattern.match(self.data, self.at)):
             raise self.error(expected)
+        self.at = match.end()
         return match
 
     def close(self, sign: bytes, expected: str) -> None:

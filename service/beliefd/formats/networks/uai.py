@@ -64,10 +64,9 @@ class _Reader:
         count = self._whole("the number of variables", 1)
         check_variable_count(count, self.scanner.limits)
         sizes = [self._whole("a variable's number of states", 1) for _ in range(count)]
-        if (factor_count := self._whole("the number of tables", 0)) != count:
-            raise self._not_bayesian(
-                self.at - 1, f"there are {factor_count:,} tables for {count:,} variables"
-            )
+        table_count = self._whole("the number of tables", 0)
+        if table_count != count:
+            raise self._not_bayesian(self.at - 1, f"there are {table_count:,} tables for {count:,} variables")
         tables = [self._table(scope, sizes) for scope in self._scopes(count)]
         if self.at < len(self.numbers):
             raise self.draft.fault(self.at, "expected the end of the file after the last table.")
@@ -92,13 +91,12 @@ class _Reader:
         elif not is_from_agrum and self._has_commented_scopes(tables):
             doubt = "each scope has a comment, as aGrUM (which needs first_fastest) writes them"
         for table in tables:
-            names = [all_names[index] for index in table.scope]
-            names.insert(0, child := names.pop())
+            *parents, child = map(all_names.__getitem__, table.scope)
             # Rescaling a Markov network's rows would give another distribution.
             if self.is_markov and not (sums_to_one(table.rows) and table.rows.any(axis=1).all()):
                 reason = f"the table of variable {child} has rows that do not sum to 1"
                 raise self._not_bayesian(table.at, reason)
-            rows = child_fastest(table.rows) if is_reversed else table.rows
+            names, rows = (child, *parents), child_fastest(table.rows) if is_reversed else table.rows
             is_suspect = doubt or is_from_agrum
             test = partial(self._is_first_parent_fastest, table.at, child, doubt) if is_suspect else None
             draft.define(table.at, names, CPT(draft.in_parent_order(names, rows, test)))
@@ -108,9 +106,8 @@ class _Reader:
         if self.is_markov or self.draft.normalize:
             return False
         telling = [table.rows for table in tables if len(table.scope) > 1]
-        return all(sums_to_one(child_fastest(rows)) for rows in telling) and not all(
-            map(sums_to_one, telling)
-        )
+        fits_reversed = all(sums_to_one(child_fastest(rows)) for rows in telling)
+        return fits_reversed and not all(map(sums_to_one, telling))
 
     def _has_commented_scopes(self, tables: Sequence[_Factor]) -> bool:
         """What reformatting leaves of aGrUM's layout, though a person could have typed it too."""
@@ -128,22 +125,22 @@ class _Reader:
         return True
 
     def _whole(self, what: str, least: int, most: int = MAX_WHOLE) -> int:
-        """`what` may have a field for `most`."""
         number = self.floats[self.at] if self.at < len(self.floats) else math.nan
         if not (least <= number <= most and number.is_integer()):
-            found = "the end of the file" if math.isnan(number) else f"{number:.15g}"
-            raise self.draft.fault(self.at, f"expected {what.format(most)}, but found {found}.")
+            raise self._unexpected(what)
         self.at += 1
         return int(number)
 
+    def _unexpected(self, what: str) -> Problem:
+        found = f"{self.floats[self.at]:.15g}" if self.at < len(self.floats) else "the end of the file"
+        return self.draft.fault(self.at, f"expected {what}, but found {found}.")
+
     def _scopes(self, count: int) -> list[list[int]]:
-        scopes, start = [], self.at
+        scopes, start, what = [], self.at, f"a variable from 0 to {count - 1}"
         for _ in range(count):
             size = self._whole("how many variables a table has", 1, count)
             check_name_count(self.at - start + size, self.scanner.limits)
-            scopes.append(
-                scope := [self._whole("a variable from 0 to {}", 0, count - 1) for _ in range(size)]
-            )
+            scopes.append(scope := [self._whole(what, 0, count - 1) for _ in range(size)])
             if len(set(scope)) < size:
                 raise self.draft.fault(self.at - 1, "expected each variable only once in a table's scope.")
         return scopes
@@ -153,12 +150,12 @@ class _Reader:
         for index in scope:
             if (cells := cells * sizes[index]) > MAX_WHOLE:
                 cells = MAX_WHOLE
-        self._whole("a table's size of {:,}", cells, cells)
-        self.at += cells
+        if start == len(self.floats) or self.floats[start] != cells:
+            raise self._unexpected(f"a table's size of {cells:,}")
+        self.at += 1 + cells
         if self.at > len(self.floats):
-            raise self.draft.fault(
-                start, f"expected {cells:,} numbers in this table, but the file ends first."
-            )
+            detail = f"expected {cells:,} numbers in this table, but the file ends first."
+            raise self.draft.fault(start, detail)
         return _Factor(start, scope, self.numbers[start + 1 : self.at].reshape(-1, sizes[scope[-1]]))
 
     def _put_children_last(self, tables: Sequence[_Factor], sizes: Sequence[int]) -> None:

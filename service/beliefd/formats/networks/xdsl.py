@@ -22,7 +22,6 @@ UTILITY_NODES = ("utility", "mau", "maux")
 # By a node's `dynamic` attribute. One in the plate repeats.
 TIMES = {"plate": None, "contemporal": STATIC, "anchor": FIRST, "terminal": LAST}
 NO_LAYOUT = Element("node")
-OTHER_NODES = {"equation": "is an equation node"}
 # aGrUM lists rows with the first parent fastest, unlike GeNIe. A later release may have mended that.
 LAST_AGRUM_KNOWN_TO_REVERSE = (3, 3, 1)
 
@@ -91,19 +90,17 @@ def _declare(file: XmlFile, node: Element, layout: Element, cost: str) -> None:
         draft.declare_utility(node, _variable(name, node, layout), read)
         return
     if node.tag not in VARIABLE_NODES:
-        raise draft.unsupported(
-            node, name, OTHER_NODES.get(node.tag, f"is a node of type {quoted(node.tag)}")
-        )
+        what = "is an equation node" if node.tag == "equation" else f"is a node of type {quoted(node.tag)}"
+        raise draft.unsupported(node, name, what)
     traits = _traits(node, cost)
     draft.declare(node, _variable(name, node, layout), traits, is_decision=node.tag == "decision")
 
 
 def _traits(node: Element, cost: str) -> dict[str, str]:
-    traits = {
-        key.removeprefix(OWN_PREFIX): entry.text or ""
-        for entry in node.findall("property")
-        if (key := entry.get("id", "")).startswith(OWN_PREFIX)
-    }
+    traits = {}
+    for entry in node.findall("property"):
+        if (key := entry.get("id", "")).startswith(OWN_PREFIX):
+            traits[key.removeprefix(OWN_PREFIX)] = entry.text or ""
     if (role := node.get("diagtype", "")) in ROLES:
         traits["role"] = role
     if cost:

@@ -1,6 +1,7 @@
 """XML as a tree, with no entities expanded, nothing fetched, and bounded size."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers import expat
@@ -35,24 +36,17 @@ ESCAPES = str.maketrans(
 )
 
 
-class _PlainTags(dict[str, str]):
-    def __missing__(self, tag: str) -> str:
-        return self.setdefault(tag, tag.rpartition("}")[2].lower())
-
-
 class XmlFile:
-    """The tree, with tags in lower case and without namespaces, and the draft to be filled from it."""
+    """The tree, and the draft to be filled from it. Tags have the case of `root_tag`, and no namespace."""
 
     def __init__(self, data: bytes, root_tag: str, options: ModelOptions) -> None:
         self.limits = options.limits
         declared = DECLARED_ENCODING.match(data)
         self.text = _from_root(options.decoded(data, declared[1].decode() if declared else None))
         self.root = self._parsed()
-        plain = _PlainTags()
-        for element in self.root.iter():
-            element.tag = plain[element.tag]
+        _respell_tags(self.root, str.upper if root_tag.isupper() else str.lower)
         self.draft = TemporalDraft(options, self.line_of)
-        if self.root.tag != root_tag.lower():
+        if self.root.tag != root_tag:
             raise self.draft.fault(self.root, f"expected <{root_tag}>, but found {quoted(self.root.tag)}.")
 
     def _parsed(self) -> Element:
@@ -132,6 +126,13 @@ def _from_root(text: str) -> str:
         found = quoted(text[start : start + 20]) if start < len(text) else "the end of the file"
         raise fault_on(line, f"expected an XML element, but found {found}.")
     return "\n" * (line - 1) + HALF_COMMENT.sub("", text[start:])
+
+
+def _respell_tags(root: Element, in_case: Callable[[str], str]) -> None:
+    plain = {tag: in_case(tag.rpartition("}")[2]) for tag in {element.tag for element in root.iter()}}
+    if any(tag != spelling for tag, spelling in plain.items()):
+        for element in root.iter():
+            element.tag = plain[element.tag]
 
 
 def _check_depth(element: Element) -> None:

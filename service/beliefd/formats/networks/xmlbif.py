@@ -21,23 +21,22 @@ from beliefd.model.probabilities import Floats
 from beliefd.model.variable import Variable
 
 VARIABLE_TYPES = ("nature", "chance", "discrete", "decision")
-DEFINITION_PARTS = {"for", "given", "table", "property"}
 
 
 def read(data: bytes, options: ModelOptions) -> Upload:
     file = XmlFile(data, "BIF", options)
-    network, draft = file.required(file.root, "network"), file.draft
+    network, draft = file.required(file.root, "NETWORK"), file.draft
     about = _about(network)
-    draft.title = about.get("title") or file.text_of(network.find("name"))
+    draft.title = about.get("title") or file.text_of(network.find("NAME"))
     draft.description = about.get("description")
     utility_definitions: dict[str, list[Element]] = defaultdict(list)
-    for variable in network.findall("variable"):
+    for variable in network.findall("VARIABLE"):
         _declare(file, variable, utility_definitions)
-    says_new = _attribute(file.root, "version").startswith("0.3")
-    is_old = not says_new and network.find("variable/value") is not None
+    says_new = _attribute(file.root, "VERSION").startswith("0.3")
+    is_old = not says_new and network.find("VARIABLE/VALUE") is not None
     for element in network:
-        if element.tag in ("definition", "probability"):
-            name = file.text_of(file.required(element, "for"))
+        if element.tag in ("DEFINITION", "PROBABILITY"):
+            name = file.text_of(file.required(element, "FOR"))
             if name in draft.utilities:
                 utility_definitions[name].append(element)
             else:
@@ -46,16 +45,17 @@ def read(data: bytes, options: ModelOptions) -> Upload:
 
 
 def _attribute(element: Element, name: str) -> str:
-    return (element.get(name.upper()) or element.get(name) or element.get(name.title(), "")).strip().lower()
+    return (element.get(name) or element.get(name.lower()) or element.get(name.title(), "")).strip().lower()
 
 
 def _about(element: Element) -> dict[str, str]:
-    return read_properties(entry.text or "" for entry in element.findall("property"))
+    entries = element.findall("PROPERTY")
+    return read_properties([entry.text or "" for entry in entries]) if entries else {}
 
 
 def _declare(file: XmlFile, element: Element, utility_definitions: Mapping[str, Sequence[Element]]) -> None:
-    draft, name, about = file.draft, file.text_of(file.required(element, "name")), _about(element)
-    kinds = (_attribute(element, "type"), file.text_of(element.find("type")).lower())
+    draft, name, about = file.draft, file.text_of(file.required(element, "NAME")), _about(element)
+    kinds = (_attribute(element, "TYPE"), file.text_of(element.find("TYPE")).lower())
     for kind in kinds:
         if kind == "utility":
             draft.declare_utility(
@@ -66,17 +66,19 @@ def _declare(file: XmlFile, element: Element, utility_definitions: Mapping[str, 
             return
         if kind and kind not in VARIABLE_TYPES:
             raise draft.unsupported(element, name, f"is a node of type {quoted(kind)}")
-    states = tuple([file.text_of(state) for state in element if state.tag in ("outcome", "value")])
+    states = tuple([file.text_of(state) for state in element if state.tag in ("OUTCOME", "VALUE")])
     draft.declare(element, from_properties(name, states, about), about, is_decision="decision" in kinds)
 
 
 def _family_names(file: XmlFile, name: str, definition: Element) -> list[str]:
+    names = [name]
     for part in definition:
-        if part.tag not in DEFINITION_PARTS:
-            raise file.draft.fault(
-                part, f"expected <GIVEN> or <TABLE> for {quoted(name)}, but found {quoted(part.tag)}."
-            )
-    return [name, *map(file.text_of, definition.findall("given"))]
+        if part.tag == "GIVEN":
+            names.append(file.text_of(part))
+        elif part.tag not in ("FOR", "TABLE", "PROPERTY"):
+            detail = f"expected <GIVEN> or <TABLE> for {quoted(name)}, but found {quoted(part.tag)}."
+            raise file.draft.fault(part, detail)
+    return names
 
 
 def _payoffs(file: XmlFile, name: str, declaration: Element, definitions: Sequence[Element]) -> Payoffs:
@@ -84,19 +86,19 @@ def _payoffs(file: XmlFile, name: str, declaration: Element, definitions: Sequen
         return file.draft.payoffs(declaration, [name], None)
     if len(definitions) > 1:
         raise file.draft.second_table(definitions[1], name, definitions[0])
-    names, table = _family_names(file, name, definitions[0]), file.only(definitions[0], "table")
+    names, table = _family_names(file, name, definitions[0]), file.only(definitions[0], "TABLE")
     return file.draft.payoffs(definitions[0], names, None if table is None else file.numbers(table))
 
 
 def _define(file: XmlFile, name: str, element: Element, is_old: bool) -> None:
     draft, names = file.draft, _family_names(file, name, element)
     family = draft.family(element, names)
-    table = file.only(element, "table")
+    table = file.only(element, "TABLE")
     if table is None or name in draft.decisions or not len(numbers := file.numbers(table)):
         draft.define(element, names, None)
         return
     rows = draft.sized(table, family, numbers)
-    if element.tag == "probability":
+    if element.tag == "PROBABILITY":
         rows = child_fastest(rows) if is_old else _in_the_order_that_fits(file, table, name, rows)
     draft.define(table, names, CPT(rows))
 
