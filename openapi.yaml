@@ -5627,6 +5627,11 @@ components:
           - number
           - 'null'
           description: Of observing it.
+        case_matters:
+          type:
+          - boolean
+          - 'null'
+          description: A value must match a state's letter case, as after `case=keep`.
         parents:
           type:
           - array
@@ -5923,6 +5928,11 @@ components:
           - number
           - 'null'
           description: Of observing it.
+        case_matters:
+          type:
+          - boolean
+          - 'null'
+          description: A value must match a state's letter case, as after `case=keep`.
       required:
       - name
       additionalProperties: false
@@ -6379,6 +6389,11 @@ components:
           - number
           - 'null'
           description: Of observing it.
+        case_matters:
+          type:
+          - boolean
+          - 'null'
+          description: A value must match a state's letter case, as after `case=keep`.
         parents:
           type:
           - array

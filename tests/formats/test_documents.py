@@ -262,3 +262,20 @@ def test_the_documents_in_the_manual_are_valid():
     manual = (EXAMPLES.parent / "docs/models.md").read_text()
     models = [read(text) for text in re.findall(r"```json\n(.*?)```", manual, re.DOTALL)]
     assert [model.kind for model in models] == ["network", "joint", "joint"]
+
+
+GENES = {"joint": "gene,count\nAa,1\naa,3\nBb,4\n", "network": "gene,y\nAa,u\naa,v\nBb,u\n"}
+
+
+@pytest.mark.parametrize("kind", GENES)
+def test_an_export_keeps_that_letter_case_matters(client, kind):
+    first = client.put(f"/v1/models/m?kind={kind}&case=keep", data=GENES[kind])
+    again = client.put("/v1/models/again", data=client.get("/v1/models/m/export").data)
+    assert again.json["digest"] == first.json["digest"]
+    assert client.post("/v1/models/again/posterior", json={"evidence": {"gene": "bb"}}).status_code == 422
+
+
+def test_an_edit_keeps_that_letter_case_matters(client):
+    client.put("/v1/models/m?kind=network&case=keep", data=GENES["network"])
+    assert client.patch("/v1/models/m", json={"variables": {"gene": {"title": "Gene"}}}).status_code == 201
+    assert client.post("/v1/models/m/posterior", json={"evidence": {"gene": "bb"}}).status_code == 422

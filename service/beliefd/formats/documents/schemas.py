@@ -147,6 +147,7 @@ class VariableDocument(Schema):
         validate=validate.OneOf(ROLES), **optional("What `next-observation` asks about, or may ask for.")
     )
     cost = Number(**optional("Of observing it."))
+    case_matters = Flag(**optional("A value must match a state's letter case, as after `case=keep`."))
 
 
 VARIABLE_FIELDS = tuple(VariableDocument().fields)

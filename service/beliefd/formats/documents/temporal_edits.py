@@ -24,6 +24,8 @@ from beliefd.model.temporal import (
 )
 
 FIELDS = ("variables", "utilities")
+# All that decides which state a row's label means.
+STATE_FIELDS = ("states", "intervals", "values", "case_matters")
 
 
 def edit_network(base: Network | TemporalNetwork, edit: Members, budget: Budget) -> Edited:
@@ -107,7 +109,7 @@ def _transitions_editor(
         transition = old and base.transition_of(old)
         states: Members = {}
         if isinstance(part, Node) and name in entries:
-            states = {field: getattr(part.variable, field) for field in ("states", "intervals", "values")}
+            states = {field: getattr(part.variable, field) for field in STATE_FIELDS}
             changes |= {each: states | {"name": each} for each in (name, name + BEFORE)}
         given = entries.get(name, {}).get("transition", {} if transition else None)
         if given is None:

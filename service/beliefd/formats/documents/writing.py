@@ -17,7 +17,10 @@ def without_nulls(**members: Any) -> Members:
 
 
 def variable_members(variable: Variable) -> Members:
-    return {name: value for name in VARIABLE_FIELDS if (value := getattr(variable, name)) is not None}
+    members = {name: value for name in VARIABLE_FIELDS if (value := getattr(variable, name)) is not None}
+    if not variable.case_matters:
+        del members["case_matters"]
+    return members
 
 
 def dump(members: Members) -> bytes:
