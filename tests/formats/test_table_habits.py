@@ -243,3 +243,37 @@ def test_a_format_that_is_not_read_is_named(client, data, named):
 @pytest.mark.parametrize("name", ["<DATE>", "<5", "PAR1", "PARENT", "size {cm}", "belief network"])
 def test_a_header_that_resembles_another_format_is_csv(client, name):
     assert client.put(f"{MODEL}?target=y", data=f"{name},y\nu,p\n").status_code == 201
+
+
+DOSES = {"kind": "network", "variables": [{"name": "mg", "states": [1, 2.5, 1000], "table": [0.5, 0.3, 0.2]}]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "query", "chances"),
+    [
+        (["1,000", "1"], "&decimal=point", [1, 0]),
+        (["1,000", "1"], "&decimal=comma", [0, 0]),
+        (["1.000", "1"], "&decimal=comma", [1, 0]),
+        (["1.000", "1"], "", [0, 0]),
+        (["1,000", "2.5"], "", [1, 0]),
+        (["1,000", "2,5"], "", [0, 0]),
+    ],
+)
+def test_a_column_says_whether_a_mark_in_a_states_number_groups_thousands(client, cells, query, chances):
+    client.put("/v1/models/doses", json=DOSES)
+    text = "id,mg\n" + "".join(f'a,"{cell}"\n' for cell in cells)
+    answer = client.post(
+        f"/v1/models/doses/posterior?targets=mg&keep=id{query}", data=text, content_type="text/csv"
+    )
+    assert [float(row["mg=1000"]) for row in csv.DictReader(answer.text.splitlines())] == chances
+
+
+def test_a_number_that_could_name_either_of_two_states_is_refused(client):
+    client.put("/v1/models/doses", json=DOSES)
+    alone = client.post("/v1/models/doses/posterior", json={"evidence": {"mg": "1,000"}})
+    in_file = client.post(
+        "/v1/models/doses/posterior?keep=id", data='id,mg\na,"1,000"\nb,1\n', content_type="text/csv"
+    )
+    for answer in (alone, in_file):
+        assert answer.status_code == 422
+        assert "could be" in answer.json["detail"]

@@ -102,6 +102,8 @@ class Labels:
         if (truth := TRUTHS.get(text.lower())) is not None:
             return self.variable.truth_state(truth)
         if "," in text and (state := self.variable.find_state(text.replace(",", "."))) is not None:
+            if len(found := readings(text)) > 1 and self.variable.find_state(found[0]) is not None:
+                raise _two_readings(self.variable.name, text, found)
             return state
         # The digits of a plain one may matter, as in 007 or version 1.10.
         is_plain = not text.strip("+-.0123456789eE")
@@ -117,11 +119,7 @@ class Reals:
             if _is_blank(value) or _is_gap(value):
                 return None
             if len(found := readings(value.strip())) > 1:
-                raise AmbiguousInput(
-                    f"{quoted(self.name)} is given as {quoted(value)}, which could be {found[0]:.15g} or "
-                    f"{found[1]:.15g}. Write it with a decimal point and no other mark.",
-                    variable=self.name,
-                )
+                raise _two_readings(self.name, value, found)
             if found:
                 return found[0]
         elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= float_info.max:
@@ -166,6 +164,14 @@ def alternatives(name: str, value: Any) -> list[Value]:
 
 def not_a_number(name: str, value: Any) -> InvalidRequest:
     return InvalidRequest(f"{quoted(name)} is numeric, but {quoted(value)} is not a number.", variable=name)
+
+
+def _two_readings(name: str, text: str, found: list[float]) -> AmbiguousInput:
+    return AmbiguousInput(
+        f"{quoted(name)} is given as {quoted(text)}, which could be {found[0]:.15g} or {found[1]:.15g}. "
+        "Write it with a decimal point and no other mark.",
+        variable=name,
+    )
 
 
 def _is_number(value: Value) -> bool:

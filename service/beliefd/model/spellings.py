@@ -12,6 +12,9 @@ MISSING_AMONG_NUMBERS = ("na", "n/a", "nan", "null", "#n/a")
 # A leading zero makes a code, such as a postcode, not a number.
 NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
+# 1,234 and 1.234: the mark may be a decimal one, or group thousands.
+DOUBTFUL_NUMBER = re.compile(r"[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
 _SPACES = " '’\u00a0\u202f"
 
 

@@ -14,7 +14,7 @@ from beliefd.errors import Problem
 from beliefd.model.classifier_attributes import NumericAttribute
 from beliefd.model.domains import FreeText, Labels, Reals, UnseenValue, not_a_number
 from beliefd.model.probabilities import Floats
-from beliefd.model.spellings import MISSING_MARK, readings
+from beliefd.model.spellings import DOUBTFUL_NUMBER, MISSING_MARK, readings
 from beliefd.model.variable import Variable, VariableIndex
 from beliefd.queries.conditions import ParsedConditions, class_position, given_two_values
 from beliefd.queries.conflicts import ConflictFinder
@@ -85,6 +85,8 @@ def read_states(
     unread: Iterable[int] = range(len(values))
     if may_hold_numbers:
         numbers, unread = _place_numbers(table, name, domain.variable, states)
+    elif isinstance(table, Table) and domain.variable.by_number:
+        values = _with_plain_marks(table, name, domain.variable)
     for code in unread:
         value = values[code]
         try:
@@ -95,6 +97,23 @@ def read_states(
             deadline.check()
     rows = np.flatnonzero(np.isin(codes, list(faults))).tolist() if faults else []
     return states.take(codes), {row: faults[codes[row]] for row in rows}
+
+
+def _with_plain_marks(table: Table, name: str, variable: Variable) -> list[str]:
+    """The distinct values, with each like 1,000 spelled as its column shows: 1000, or else 1.000."""
+    values, codes = table.distinct(name)
+    plain = list(values)
+    doubtful = [
+        code
+        for code, value in enumerate(plain)
+        if value not in variable.state_index.exact and DOUBTFUL_NUMBER.fullmatch(value)
+    ]
+    if doubtful:
+        numbers = np.empty(len(plain) + 1)
+        numbers[codes] = table.numbers(name)[0]
+        for code in doubtful:
+            plain[code] = f"{numbers[code]:.0f}" if abs(numbers[code]) >= 1000 else f"{numbers[code]:.3f}"
+    return plain
 
 
 def _may_hold_numbers(table: Cells, values: Sequence[Any], variable: Variable) -> bool:
