@@ -197,3 +197,11 @@ def test_agrums_xdsl_is_read_in_its_own_order_as_far_as_that_is_known():
 def test_a_comment_may_mention_another_format(text, root):
     commented = changed(text, root, f"<!-- once <smile > and <BIF > -->{root}")
     assert meaning(read(commented)) == MEANING
+
+
+def test_the_order_of_parents_holds_for_a_deterministic_node_too():
+    states = '<state id="x"/><state id="y"/>'
+    roots = [f'<cpt id="{name}">{states}<probabilities>.5 .5</probabilities></cpt>' for name in "AB"]
+    copy = f'<deterministic id="C">{states}<parents>A B</parents><resultingstates>x y x y</resultingstates>'
+    text = f"<smile><nodes>{''.join(roots)}{copy}</deterministic></nodes></smile>"
+    assert table_of(read(text, parent_order="first_fastest"), "C") == [[1, 0], [1, 0], [0, 1], [0, 1]]

@@ -66,3 +66,11 @@ def test_an_export_uploads_again_with_every_state_in_order(client, width):
 
 def test_a_state_named_all_is_no_margin_unless_it_sums_the_others(client):
     assert put(client, "A,B,count\nx,none,1\nx,some,3\nx,all,2\ny,some,6\ny,all,6\n").status_code == 201
+
+
+def test_an_export_needs_a_name_for_its_column_of_probabilities(client):
+    variables = [{"name": name} for name in ("probability", "Probability", "PROBABILITY", "count")]
+    client.put(MODEL, json={"kind": "joint", "variables": variables, "table": [1 / 16] * 16})
+    answer = client.get(f"{MODEL}/export?format=csv")
+    assert answer.status_code == 422
+    assert "Rename one" in answer.json["detail"]

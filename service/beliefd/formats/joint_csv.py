@@ -13,7 +13,7 @@ from beliefd.data.reading import no_rows_hint, read_table
 from beliefd.data.states import assign_states
 from beliefd.data.table import Table
 from beliefd.data.totals import margin_rows, without_totals
-from beliefd.errors import InvalidModel
+from beliefd.errors import InvalidModel, UnsupportedModel
 from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.limits import Limits
 from beliefd.model.joint import JointTable, checked_joint
@@ -22,6 +22,7 @@ from beliefd.model.probabilities import Floats, check_cell_count, without_roundi
 from beliefd.model.variable import Variable
 
 WEIGHT_NAMES = ("probability", "count")
+EXPORTED_WEIGHT_NAMES = ("probability", "Probability", "PROBABILITY", "count")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _weight_column(table: Table) -> str:
         )
     if len(found) > 1 and all(not len(table.numbers(name)[1]) for name in found):
         raise InvalidModel(f"The file has numbers under both {listed(found)}. Remove or rename one.")
-    return min(reversed(found), key=lambda name: len(table.numbers(name)[1])) if found[1:] else found[0]
+    return found[0] if len(found) == 1 else min(reversed(found), key=lambda name: len(table.numbers(name)[1]))
 
 
 def _numbers(table: Table, name: str) -> Floats:
@@ -132,8 +133,12 @@ def write(joint: JointTable, limits: Limits) -> bytes:
         for variable, states in zip(joint.variables, columns, strict=True)
     ]
     taken = {variable.name for variable in joint.variables}
-    name = next(name for name in ("probability", "Probability", "PROBABILITY", "count") if name not in taken)
-    return write_csv([*cells, (name, probabilities)])
+    if not (free := [name for name in EXPORTED_WEIGHT_NAMES if name not in taken]):
+        raise UnsupportedModel(
+            f"The column of probabilities needs one of the names {listed(EXPORTED_WEIGHT_NAMES)}, but "
+            "variables have them all. Rename one, or export as json."
+        )
+    return write_csv([*cells, (free[0], probabilities)])
 
 
 def _with_opening_rows(

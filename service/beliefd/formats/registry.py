@@ -183,9 +183,10 @@ def writing_bytes(model: Model, format_name: str) -> int:
     nbytes = BytesPer.VARIABLE * len(model.variables)
     nbytes += BytesPer.STATE * sum(len(variable.states) for variable in model.variables)
     cell_bytes = BytesPer.WRITTEN_BYTE * BytesPer.WRITTEN_NUMBER
-    if isinstance(model, Network):
-        tables = [node.distribution.rows for node in model.nodes if isinstance(node.distribution, CPT)]
-        tables += [utility.table for utility in model.utilities]
+    if isinstance(model, Network | TemporalNetwork):
+        network = model if isinstance(model, Network) else model.template
+        tables = [node.distribution.rows for node in network.nodes if isinstance(node.distribution, CPT)]
+        tables += [utility.table for utility in network.utilities]
         row_bytes = BytesPer.NESTED_ROW if format_name == "net" else BytesPer.NAME
         nbytes += sum(cell_bytes * table.size + row_bytes * len(table) for table in tables)
     elif isinstance(model, JointTable):

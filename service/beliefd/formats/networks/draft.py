@@ -174,8 +174,8 @@ class Draft:
         return rows
 
     def in_parent_order(
-        self, names: Sequence[str], rows: Floats, is_first_fastest: Callable[[], bool] | None
-    ) -> Floats:
+        self, names: Sequence[str], rows: np.ndarray, is_first_fastest: Callable[[], bool] | None
+    ) -> np.ndarray:
         """The rows with the last parent fastest. No sum can tell this order: the reader or user must.
 
         `is_first_fastest` is None unless the file comes from a tool that is known to reverse it.

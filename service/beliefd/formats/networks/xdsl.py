@@ -15,7 +15,7 @@ from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.model.distributions import CPT, Deterministic, Distribution, NoisyMax
 from beliefd.model.names import listed, quoted
 from beliefd.model.temporal import BEFORE, FIRST, LAST, NOW, STATIC
-from beliefd.model.variable import ROLES, Variable
+from beliefd.model.variable import ROLES, Variable, combinations
 
 VARIABLE_NODES = ("cpt", "deterministic", "noisymax", "decision")
 UTILITY_NODES = ("utility", "mau", "maux")
@@ -149,7 +149,7 @@ def _distribution(
     if node.tag == "decision":
         return None
     if node.tag == "deterministic":
-        return _deterministic(file, file.required(node, "resultingstates"), family[0])
+        return _deterministic(file, file.required(node, "resultingstates"), family)
     if node.tag == "noisymax":
         return _noisy_max(file, node, family)
     table = file.only(node, "probabilities")
@@ -166,8 +166,12 @@ def _is_reversing_agrum(file: XmlFile, node: Element, application: str) -> bool:
     return True
 
 
-def _deterministic(file: XmlFile, element: Element, child: Variable) -> Deterministic:
-    return Deterministic(file.draft.outcomes(element, child, file.words(element), child.state_index.exact))
+def _deterministic(file: XmlFile, element: Element, family: Sequence[Variable]) -> Deterministic:
+    child, *parents = family
+    outcomes = file.draft.outcomes(element, child, file.words(element), child.state_index.exact)
+    if len(outcomes) == combinations(parents):  # Any other count is refused with the model's checks.
+        outcomes = file.draft.in_parent_order([each.name for each in family], outcomes, None)
+    return Deterministic(outcomes)
 
 
 def _noisy_max(file: XmlFile, node: Element, family: Sequence[Variable]) -> NoisyMax:
