@@ -48,7 +48,7 @@ from beliefd.model.classifier_attributes import (
 )
 from beliefd.model.classifier_tree import AUTO, NAIVE
 from beliefd.model.names import listed, quoted
-from beliefd.model.probabilities import ROUNDING, Floats, RowChecker
+from beliefd.model.probabilities import SUM_TOLERANCE, Floats, RowChecker
 from beliefd.model.variable import Variable, check_variable_count
 from beliefd.model.word_counts import WordCounts
 
@@ -160,7 +160,7 @@ def _class_prior(given: str | Mapping[str, float], target: Variable) -> str | di
         )
     total = math.fsum(chances.values())
     row = np.array([chances.get(place, max(1 - total, 0.0)) for place in range(len(target.states))])
-    if abs(row.sum() - 1) > ROUNDING:
+    if abs(row.sum() - 1) > SUM_TOLERANCE:
         raise InvalidModel(f"'class_prior' sums to {total:.6g}, not 1.")
     checked = RowChecker().checked(row[None], lambda _: "'class_prior'")[0]
     return dict(zip(target.states, checked.tolist(), strict=True))

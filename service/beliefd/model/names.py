@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import TypeVar
+
+Key = TypeVar("Key")
 
 LONGEST_QUOTED = 80
 MAX_LISTED = 12
@@ -41,6 +44,14 @@ def first_repeat(names: Iterable[str]) -> str | None:
     return None
 
 
+def unique_positions(keys: Iterable[Key]) -> dict[Key, int | None]:
+    """The position of each key, or None for one that repeats."""
+    positions: dict[Key, int | None] = {}
+    for position, key in enumerate(keys):
+        positions[key] = None if key in positions else position
+    return positions
+
+
 class NameIndex:
     """Finds a name exactly, or else uniquely apart from letter case, outer spaces and accents' encoding."""
 
@@ -51,11 +62,7 @@ class NameIndex:
 
     @cached_property
     def _loose(self) -> dict[str, int | None]:
-        positions: dict[str, int | None] = {}
-        for position, name in enumerate(self.names):
-            key = self._simplify(name)
-            positions[key] = None if key in positions else position
-        return positions
+        return unique_positions(map(self._simplify, self.names))
 
     def find(self, name: str) -> int | None:
         position = self.exact.get(name)

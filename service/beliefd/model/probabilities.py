@@ -14,8 +14,8 @@ Floats = NDArray[np.float64]
 # Given a table's number and a row's: the row's name in a message, and the extra fields of an error.
 Locate = Callable[[int, int], tuple[str, dict[str, str]]]
 
-# The last term keeps 0.33 + 0.33 + 0.33 on the right side of the line.
-ROUNDING = 0.01 + 1e-12
+# How far from 1 a row of rounded numbers may sum. The last term lets 0.33 + 0.33 + 0.33 pass.
+SUM_TOLERANCE = 0.01 + 1e-12
 WORTH_A_WARNING = 1e-4 + 1e-12
 # Rows this close are left alone, so that an export uploads again as the very same numbers.
 FLOAT_NOISE = 1e-14
@@ -119,7 +119,7 @@ class RowChecker:
             start, end = bounds[table : table + 2]
             worst = start + int(gaps[start:end].argmax())
             place, extra = locate(table, worst - start)
-            if gaps[worst] > ROUNDING:
+            if gaps[worst] > SUM_TOLERANCE:
                 raise InvalidModel(
                     f"{place} sums to {sums[worst]:.6g}, not 1. Correct it, or set normalize to true if the "
                     "numbers are weights.",

@@ -11,13 +11,15 @@ from typing import Any, Final
 
 from beliefd.errors import InvalidModel, InvalidRequest, TooLarge, UnknownState, UnknownVariable
 from beliefd.limits import Limits
-from beliefd.model.names import NameIndex, first_repeat, folded, listed, quoted
+from beliefd.model.names import NameIndex, first_repeat, folded, listed, quoted, unique_positions
 from beliefd.model.range_names import scale_in_names
 from beliefd.model.scale import Scale
 from beliefd.model.spellings import as_number
 
 DEFAULT_STATES = ("true", "false")
 ROLES = ("target", "observation")
+# The optional fields of a variable that its description shows.
+DESCRIBED = ("title", "description", "position", "intervals", "values", "role", "cost")
 # The pairs of states, on then off, that gates and booleans know.
 SWITCHES = (("true", "false"), ("yes", "no"), ("present", "absent"), ("on", "off"), ("1", "0"), ("t", "f"))
 # These mean true and false even beside other states. Among letters or counts, `t` and `1` do not.
@@ -117,31 +119,19 @@ class Variable:
     @cached_property
     def by_number(self) -> dict[float, int | None]:
         """The states whose names are numbers. None where several are the same one."""
-        positions: dict[float, int | None] = {}
-        for position, state in enumerate(self.states):
-            if (number := as_number(state)) is not None:
-                positions[number] = None if number in positions else position
-        return positions
+        positions = unique_positions(map(as_number, self.states))
+        return {number: position for number, position in positions.items() if number is not None}
 
     @cached_property
     def _by_key(self) -> dict[str, int | None]:
-        positions: dict[str, int | None] = {}
-        for position, key in enumerate(map(self._key, self.states)):
-            positions[key] = None if key in positions else position
-        return positions
+        return unique_positions(map(self._key, self.states))
 
     def _key(self, text: str) -> str:
         """What training would make one state of, a query finds as one."""
         return state_key(text, "keep" if self.case_matters else "fold")
 
     def describe(self, parents: Sequence[str]) -> dict[str, Any]:
-        optional: dict[str, Any] = {
-            "title": self.title,
-            "description": self.description,
-            "position": self.position,
-        }
-        optional |= {"intervals": self.intervals, "values": self.values, "role": self.role, "cost": self.cost}
-        given = {key: value for key, value in optional.items() if value is not None}
+        given = {key: value for key in DESCRIBED if (value := getattr(self, key)) is not None}
         return {"name": self.name, "states": self.states, "parents": parents, **given, **self.named_numbers()}
 
     def named_numbers(self) -> dict[str, Any]:

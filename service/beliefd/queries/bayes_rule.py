@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from beliefd.errors import ImpossibleEvidence, InvalidRequest
 from beliefd.model.names import listed
-from beliefd.model.probabilities import ROUNDING, WORTH_A_WARNING
+from beliefd.model.probabilities import SUM_TOLERANCE, WORTH_A_WARNING
 from beliefd.queries.answers import Answer, Fields
 
 # Decimals such as 0.1 are not exact in binary, so a marginal on its bound may seem just past it.
@@ -83,7 +83,7 @@ def _rescaled(priors: dict[str, Fraction], has_rest: bool) -> tuple[dict[str, Fr
     if has_rest and total <= 1:
         return priors, []
     stated = f"The priors sum to {float(total):.9g}"
-    if abs(total - 1) > ROUNDING:
+    if abs(total - 1) > SUM_TOLERANCE:
         way_out = " Add the missing hypotheses, or give likelihood_otherwise for them." if total < 1 else ""
         raise InvalidRequest(f"{stated}, and must sum to 1.{way_out}")
     if abs(total - 1) < BINARY_ROUNDING:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from beliefd.model.probabilities import ROUNDING, Floats
+from beliefd.model.probabilities import SUM_TOLERANCE, Floats
 from beliefd.model.variable import Variable
 
 
@@ -13,7 +13,7 @@ def sums_to_one(rows: Floats) -> bool:
     """The one sign that a table was read with the child in its right place. Blank rows say nothing."""
     with np.errstate(over="ignore", invalid="ignore"):
         sums = rows.sum(axis=1)
-        return bool(((np.abs(sums - 1) <= ROUNDING) | (sums == 0)).all())
+        return bool(((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0)).all())
 
 
 def child_fastest(rows: Floats) -> Floats:
