@@ -265,6 +265,7 @@ def test_export_then_import_keeps_the_expected_utility_and_the_order_of_decision
         assert format_name != "xdsl" or weights(again) == weights(network)
 
 
+@pytest.mark.slow
 def test_pyagrum_solves_our_file_as_it_stands_to_the_same_expected_utility(tmp_path):
     gum = pytest.importorskip("pyagrum")
     compared = 0

@@ -125,7 +125,7 @@ def test_pyagrum_reads_our_files_to_the_same_marginals(tmp_path, format_name, ex
 def test_pgmpy_reads_our_files_to_the_same_marginals(tmp_path, format_name):
     reader = getattr(pytest.importorskip("pgmpy.readwrite"), f"{format_name.upper()}Reader")
     elimination = pytest.importorskip("pgmpy.inference").VariableElimination
-    for seed in range(3):
+    for seed in range(1 if format_name == "bif" else 3):  # pgmpy takes seconds over each BIF file
         (path := tmp_path / "model").write_bytes(export(network := plain_network(seed), format_name))
         inference = elimination(reader(str(path)).get_model())
         for name, marginal in enumerated_marginals(network).items():
