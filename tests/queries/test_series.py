@@ -14,9 +14,11 @@ from tests.support.temporal import RandomTemporal, hidden_chain, holding, random
 
 @pytest.fixture(params=["plans", "one plan", "own matrices", "shared matrices"])
 def each_way(request, monkeypatch):
-    """A series short enough to enumerate would never earn a matrix, or have too many patterns."""
+    """A series short enough to enumerate earns no matrix or trimmed plan, and has few patterns."""
     if request.param == "one plan":
         monkeypatch.setattr(plans, "MAX_PATTERNS", 0)
+    if request.param != "plans":
+        monkeypatch.setattr(plans, "TRIMMING_FLOPS", 0)
     if "matrices" in request.param:
         monkeypatch.setattr(shortcuts, "MATRIX_CELL_FLOPS", -1e9)
         monkeypatch.setattr(plans, "MIN_SLICES_FOR_BASES", 0 if "shared" in request.param else math.inf)

@@ -23,6 +23,8 @@ MAX_MATRIX_CELLS, MIN_SLICES_FOR_BASES = 1 << 19, 50
 UNSEEN, SLICED, WEIGHED = 0, 1, 2
 # Loading a table or starting a step takes about as long as this many products.
 STEP_FLOPS = 100.0
+# A plan that costs less than this over all of its runs is not worth trimming.
+TRIMMING_FLOPS = 1e5
 
 
 class Task(NamedTuple):
@@ -44,13 +46,13 @@ class SliceKinds:
         self.sliced, self.variables = sliced, np.array(series.variables, np.int64)
         roles = series.is_opening + np.int8(2) * series.is_end
         self.of_slices, rows = number_rows([roles, *series.findings.T], len(series))
-        self.findings, roles = np.ascontiguousarray(series.findings[rows]), roles[rows]
+        self.findings, roles = series.findings.take(rows, axis=0), roles[rows]
         self.bases = np.arange(len(rows))
         if len(series) >= MIN_SLICES_FOR_BASES and sliced.size**2 <= MAX_MATRIX_CELLS:
             roles = self._add_bases(roles)
         self.counts = np.bincount(self.of_slices, minlength=len(roles))
         self.is_opening, self.is_end = roles % 2 == 1, roles >= 2
-        self.state_counts = np.array(sliced.state_counts)[self.variables]
+        self.state_counts = np.array([sliced.state_counts[each] for each in series.variables], np.int64)
         self.is_single = (self.findings != NONE) & (self.findings < self.state_counts)
         self.patterns, self._uses, self._examples = self._sorted_into_patterns(roles)
 
@@ -86,83 +88,84 @@ class SliceKinds:
             patterns, examples = number_rows([roles, *uses.T], len(uses))
         return patterns, uses[examples], examples
 
-    def plans(self, task: Task) -> tuple[Plans, Floats]:
-        """With what one slice of each pattern costs, in products."""
-        counts = np.bincount(self.patterns, self.counts)
-        rows = [self._plan(pattern, task, count) for pattern, count in enumerate(counts.tolist())]
-        patterns, *arrays = zip(*rows, strict=True)
-        plans = Plans(np.array(list(patterns), PATTERN), *map(_stacked, arrays))
-        totals = plans.totals[:, 0]
-        return plans, totals["flops"] + STEP_FLOPS * (totals["steps"] + plans.patterns["tables"])
+    def plans(self, task: Task, unneeded: np.ndarray) -> tuple[Plans, Floats]:
+        """With what one slice of each kind costs by its plan, in products. Some kinds' may be `unneeded`."""
+        # A base has no slices, but a forward sweep may run it from each linked state.
+        runs = np.where(self.counts, self.counts, 0 if task.backwards else self.sliced.size)
+        runs[unneeded] = 0
+        runs = np.bincount(self.patterns, runs).tolist()
+        made = {pattern: self._plan(pattern, task, count) for pattern, count in enumerate(runs) if count}
+        filler = next(iter(made.values()))
+        costs, patterns, *arrays = zip(*[made.get(each, filler) for each in range(len(runs))], strict=True)
+        return Plans(np.array(list(patterns), PATTERN), *map(_stacked, arrays)), np.array(costs)[
+            self.patterns
+        ]
 
-    def least_products(self, plans: Plans, values: Floats) -> None:
-        """Fills in that field of each pattern, for the graph's own tables with these values."""
-        starts = self.sliced.graph.variables["table_start"]
-        order = np.argsort(starts)
-        least = np.ones(len(self.graph.variables))
-        least[order] = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts[order])
-        for pattern, relevant in zip(plans.patterns, plans.relevant, strict=True):
-            pattern["least_product"] = least[relevant[: pattern["tables"]]].prod()
-
-    def _plan(self, pattern: int, task: Task, count: float) -> tuple:
-        """A row of each array of `Plans`."""
+    def _plan(self, pattern: int, task: Task, runs: float) -> tuple:
+        """Its cost, and then a row of each array of `Plans`."""
         sliced, kind, uses = self.sliced, self._examples[pattern], self._uses[pattern]
-        is_opening, is_end = self.is_opening[kind], self.is_end[kind]
-        half = OPENING if is_opening else LATER
-        places = sliced.places[half]
-        targets = np.array(
-            [places[each] if sliced.is_present(each, is_opening, is_end) else NONE for each in task.targets],
-            np.int64,
-        )
-        present, helpers = (
-            targets[targets != NONE],
-            [self._afters[half], *([] if is_opening else [self._before])],
-        )
-        columns = np.where(uses == UNSEEN, NONE, places[self.variables])
+        is_opening, is_end = bool(self.is_opening[kind]), bool(self.is_end[kind])
+        half, places = OPENING if is_opening else LATER, sliced.places_in[is_opening, is_end]
+        helpers = [self._afters[half]] if is_opening else [self._afters[half], self._before]
+        columns = np.where(uses == UNSEEN, NONE, sliced.places[half][self.variables])
         observed, weighted = columns[uses == SLICED], columns[uses == WEIGHED]
         findings = Findings(observed, np.zeros((1, len(observed)), np.int32), weighted, np.zeros((1, 0)))
+        targets = [places[each] for each in task.targets]
+        present = np.array([each for each in targets if each != NONE], np.int64)
         # A maximum, unlike a sum, depends on the variables below all that is observed.
-        kept = [
-            places[at]
-            for at in range(len(places))
-            if task.maximises and sliced.is_present(at, is_opening, is_end)
-        ]
-        domains = narrow(self.graph, findings, 0, np.array([*helpers, *present, *kept], np.int64), False)
-        is_traced = task.maximises and task.backwards
+        kept = [each for each in (places if task.maximises else targets) if each != NONE]
+        domains = narrow(self.graph, findings, 0, np.array(helpers + kept, np.int64), False)
+        relevant, is_traced = domains.relevant.tolist(), task.maximises and task.backwards
         goal, asked = (MAXIMUM, domains.relevant) if is_traced else (GRADIENT, present)
-        plan = make_plan(self.graph, domains, asked, goal, max(count, 1.0), LONGEST_SEARCH)
-        after, *before = (1 + domains.relevant.tolist().index(helper) for helper in helpers)
-        totals = plan.totals[0]
+        plan = make_plan(self.graph, domains, asked, goal, runs, LONGEST_SEARCH)
+        after = 1 + relevant.index(self._afters[half])
+        before = NONE if is_opening else 1 + relevant.index(self._before)
         if task.maximises:
             plan.steps["maximises"] = True
-        if not (is_traced or task.counts) and totals["flops"] < np.inf:
-            _keep_steps_to(plan, before if task.backwards else [after], present)
-        used = plan.tensors[: totals["tensors"]], plan.axes[: totals["axes"]], plan.steps[: totals["steps"]]
-        record = (len(domains.relevant), before[0] if before else NONE, after, 0.0)
-        return record, columns, targets, *_arrays_of(domains), plan.variables, *used, plan.totals
+        if not (is_traced or task.counts) and TRIMMING_FLOPS < runs * _cost(plan, domains) < np.inf:
+            _keep_steps_to(plan, before if task.backwards else after, present)
+        totals = plan.totals[0]
+        return (
+            _cost(plan, domains),
+            (len(relevant), before, after),
+            columns,
+            np.array(targets, np.int64),
+            domains.variables,
+            domains.relevant,
+            domains.live_states,
+            plan.variables,
+            plan.tensors[: totals["tensors"]],
+            plan.axes[: totals["axes"]],
+            plan.steps[: totals["steps"]],
+            plan.totals,
+        )
 
 
-def _arrays_of(domains: Domains) -> tuple[np.ndarray, ...]:
-    return domains.variables, domains.relevant, domains.live_states
-
-
-def _keep_steps_to(plan: Plan, tables: list[int], targets: np.ndarray) -> None:
-    """Drops the downward steps that lead to neither these tables' adjoints nor the targets' marginals."""
+def _cost(plan: Plan, domains: Domains) -> float:
     totals = plan.totals[0]
-    needed = {*plan.tensors["adjoint"][tables].tolist(), *plan.variables["marginal"][targets].tolist()}
-    downward = plan.steps[totals["upward_steps"] : totals["steps"]]
-    is_kept = []
-    for out, left, right in downward[["out", "left", "right"]].tolist()[::-1]:
-        is_kept.append(out in needed)
-        if out in needed:
-            needed |= {left, right}
-    kept = downward[np.array(is_kept[::-1], np.bool_)]
-    totals["flops"] -= downward["cells"].sum() - kept["cells"].sum()
-    totals["steps"] = totals["upward_steps"] + len(kept)
-    downward[: len(kept)] = kept
+    return float(totals["flops"]) + STEP_FLOPS * (int(totals["steps"]) + len(domains.relevant))
+
+
+def _keep_steps_to(plan: Plan, table: int, targets: np.ndarray) -> None:
+    """Drops the downward steps that lead to neither the targets' marginals nor that table's adjoint."""
+    totals = plan.totals[0]
+    needed = set(plan.variables["marginal"][targets].tolist())
+    if table != NONE:
+        needed.add(int(plan.tensors["adjoint"][table]))
+    downward, kept = plan.steps[totals["upward_steps"] : totals["steps"]], []
+    outs, lefts, rights = (downward[field].tolist() for field in ("out", "left", "right"))
+    for place in reversed(range(len(downward))):
+        if outs[place] in needed:
+            needed |= {lefts[place], rights[place]}
+            kept.append(place)
+    totals["flops"] -= downward["cells"].sum() - downward["cells"][kept].sum()
+    downward[: len(kept)] = downward.take(kept[::-1])
+    totals["steps"] -= len(downward) - len(kept)
 
 
 def _stacked(rows: Sequence[np.ndarray]) -> np.ndarray:
+    if len(rows) == 1:
+        return rows[0][None]
     stacked = np.zeros((len(rows), max(map(len, rows))), rows[0].dtype)
     for row, own in zip(stacked, rows, strict=True):
         row[: len(own)] = own

@@ -12,14 +12,12 @@ import numpy as np
 from beliefd.engine.kernels.series.matrices import Matrices
 from beliefd.engine.kernels.series.messages import LOG_TINY, Sweep
 from beliefd.engine.series.plans import MAX_MATRIX_CELLS, Task
-from beliefd.engine.series.sweeper import Shortcuts, Sweeper
+from beliefd.engine.series.sweeper import NO_PLACES, Shortcuts, Sweeper
 from beliefd.model.probabilities import Floats
 
 MAX_WEIGHTS = 1 << 20
-# In a plan's products: an entry of a matrix, weighing a message, and finding any matrices at all.
-MATRIX_CELL_FLOPS, WEIGHING_FLOPS, SETUP_FLOPS = 0.5, 60.0, 3e5
-# With more linked states than this, one matrix that stays in the cache is quicker than several.
-MAX_SMALL_MESSAGE = 16
+# In a plan's products: an entry of a matrix, and finding any matrices at all.
+MATRIX_CELL_FLOPS, SETUP_FLOPS = 0.15, 3e5
 
 
 class Choice(NamedTuple):
@@ -32,13 +30,13 @@ class Choice(NamedTuple):
 def choose(sweeper: Sweeper, tasks: list[Task]) -> Choice:
     """For a forward sweep, and perhaps a backward one."""
     kinds, size, costs = sweeper.kinds, sweeper.sliced.size, sweeper.plans(tasks[0])[1]
+    # The slices at a series' ends take their plans.
+    if size * size > MAX_MATRIX_CELLS or len(kinds.of_slices) <= 2 or costs.max() == np.inf:
+        return Choice(NO_PLACES, NO_PLACES)
     every, is_in_midst = np.arange(len(costs)), ~(kinds.is_opening | kinds.is_end)
-    if size * size > MAX_MATRIX_CELLS or not is_in_midst.any() or costs.max() == np.inf:
-        return Choice(every[:0], every[:0])
     uses = kinds.counts * sum(sweeper.is_told(task) for task in tasks) * is_in_midst
     # Counts are of every table, so those cannot be put down to a matrix that lacks some.
-    needs_own = tasks[-1].counts | ((size <= MAX_SMALL_MESSAGE) & (uses * WEIGHING_FLOPS > size * costs))
-    owners = np.where(needs_own, every, kinds.bases)
+    owners = every if tasks[-1].counts else kinds.bases
     savings = (uses * (costs - MATRIX_CELL_FLOPS * size * size) - costs * (owners != every)).clip(0)
     savings[np.argsort(-savings, kind="stable")[MAX_WEIGHTS // size :]] = 0
     gains = np.bincount(owners, savings, len(costs)) - size * costs
@@ -52,26 +50,24 @@ def shortcuts_for(sweeper: Sweeper, choice: Choice, *, maximises: bool) -> Short
     shortcuts, size, task = sweeper.without_shortcuts(), sweeper.sliced.size, Task(maximises=maximises)
     if not len(choice.kinds):
         return shortcuts
-    owners, numbers = np.unique(choice.owners, return_inverse=True)
-    logs: Floats = _logs_from(sweeper.run(task, _from_each_state(sweeper, task, owners))).reshape(
-        -1, size * size
-    )
-    records = shortcuts.records
+    records, (owners, numbers) = shortcuts.records, np.unique(choice.owners, return_inverse=True)
+    logs = _logs_from(sweeper.run(task, _from_each_state(sweeper, task, owners))).reshape(-1, size * size)
     records["matrix"][choice.kinds], records["log_scale"][choice.kinds] = numbers, _scale(logs)[numbers]
-    squares = logs.reshape(-1, size, size)
-    logs = np.ascontiguousarray(np.stack([squares, squares.transpose(0, 2, 1)], axis=1))
-    plain, weights = np.exp(logs, out=np.zeros(logs.shape), where=logs >= LOG_TINY), np.empty((0, size))
-    if (is_weighed := choice.kinds != choice.owners).any():
+    is_weighed = choice.kinds != choice.owners
+    weighed = choice.kinds[is_weighed]
+    log_weights = np.zeros((1 + len(weighed), size))  # the first row is UNWEIGHTED
+    if len(weighed):
         # From any one message, the weights are what a kind gives over what its base does.
-        kinds = np.concatenate([owners, weighed := choice.kinds[is_weighed]])
+        kinds = np.concatenate([owners, weighed])
         given = _logs_from(sweeper.run(task, _apart(sweeper, task, kinds, np.ones((len(kinds), size)))))
-        weights = given[len(owners) :]
-        np.subtract(weights, given[numbers[is_weighed]], out=weights, where=weights > -np.inf)
-        records["weights"][weighed] = np.arange(len(weighed))
-        records["log_scale"][weighed] += _scale(weights)
-    return Shortcuts(
-        records, Matrices(plain, logs, _as_messages(weights), np.zeros((len(owners), size, size)))
-    )
+        own = given[len(owners) :]
+        np.subtract(own, given[numbers[is_weighed]], out=own, where=own > -np.inf)
+        records["log_scale"][weighed] += _scale(own)
+        records["weights"][weighed], log_weights[1:] = 1 + np.arange(len(weighed)), own
+    records["scale"] = np.exp(records["log_scale"])
+    squares = logs.reshape(-1, size, size)
+    matrices = _both_ways(_plain(squares)), _both_ways(squares)
+    return Shortcuts(records, Matrices(*matrices, _plain(log_weights), log_weights, np.zeros(squares.shape)))
 
 
 def add_gradient_through(
@@ -86,8 +82,9 @@ def add_gradient_through(
     with np.errstate(divide="ignore"):
         _scale(afters := np.log(pairs))
     sweep = _from_each_state(sweeper, task, choice.kinds)
-    sweep.log_evidences[copies == 0] = -np.inf
-    sweeper.run(task, sweep._replace(afters=_as_messages(afters), copies=copies, gradient=gradient))
+    afters = np.exp(afters, out=afters, where=(afters >= LOG_TINY) | (afters == -np.inf))
+    evidences = np.where(copies == 0, -np.inf, 0.0)
+    sweeper.run(task, sweep._replace(afters=afters, evidences=evidences, copies=copies, gradient=gradient))
 
 
 def _apart(sweeper: Sweeper, task: Task, kinds: np.ndarray, befores: Floats) -> Sweep:
@@ -105,7 +102,7 @@ def _logs_from(sweep: Sweep) -> Floats:
     """Of each slice's message before it was scaled."""
     with np.errstate(divide="ignore"):
         logs = np.log(sweep.befores, out=sweep.befores, where=sweep.befores >= 0)
-    return logs + sweep.log_evidences[:, None]
+    return logs + sweep.evidences[:, None]
 
 
 def _scale(logs: Floats) -> Floats:
@@ -115,5 +112,11 @@ def _scale(logs: Floats) -> Floats:
     return peaks
 
 
-def _as_messages(logs: Floats) -> Floats:
-    return np.exp(logs, out=logs.copy(), where=(logs >= LOG_TINY) | (logs == -np.inf))
+def _plain(logs: Floats) -> Floats:
+    return np.exp(logs, out=np.zeros(logs.shape), where=logs >= LOG_TINY)
+
+
+def _both_ways(squares: Floats) -> Floats:
+    both = np.empty((len(squares), 2, *squares.shape[1:]))
+    both[:, 0], both[:, 1] = squares, squares.transpose(0, 2, 1)
+    return both

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from beliefd.budget import BytesPer
 from beliefd.engine.compile import compile_model
 from beliefd.engine.graph import GraphBuilder, parents_in
-from beliefd.engine.kernels.structures import HOPELESS, NONE
+from beliefd.engine.kernels.structures import HOPELESS, NONE, Graph
 from beliefd.errors import TooComplex
 from beliefd.limits import MEBIBYTE, Limits
 from beliefd.model.distributions import CPT, Decision, NoisyMax, NoisyOr
@@ -22,6 +23,8 @@ from beliefd.model.temporal import BEFORE, FIRST, LAST, NOW, STATIC, TemporalNet
 
 # The halves, by whether a slice has one before it.
 OPENING, LATER = 0, 1
+# A request adds one for the message from the future to each half, and one for that from the past.
+HELPERS = 3
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ class Series:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.starts, append=len(self))
+        return self.ends + 1 - self.starts
 
     @cached_property
     def ends(self) -> np.ndarray:
         """Each series' last row."""
-        return self.starts + self.lengths - 1
+        return np.array([*self.starts[1:].tolist(), len(self)]) - 1
 
     @cached_property
     def is_opening(self) -> NDArray[np.bool_]:
@@ -61,6 +64,14 @@ class Series:
         marks = np.zeros(len(self), np.bool_)
         marks[rows[: len(self)]] = True
         return marks
+
+    def last_rows(self, count: int) -> np.ndarray:
+        """That many of each series."""
+        return np.subtract.outer(self.ends, np.arange(count))
+
+    def owner_of(self, row: int) -> int:
+        """Which series a row is in."""
+        return int(self.starts.searchsorted(row, "right")) - 1
 
     def part(self, start: int, end: int, past: Floats | None) -> "Series":
         return Series(self.variables, self.findings[start:end], masks=self.masks, past=past)
@@ -111,6 +122,21 @@ class SlicedModel:
         self.graph = builder.build()
         self.nbytes = BytesPer.VARIABLE * len(self.graph.variables) + BytesPer.STATE * self.graph.slots
         self.nbytes += 2 * self.graph.values.nbytes + self.graph.supports.nbytes
+
+    @cached_property
+    def places_in(self) -> dict[tuple[bool, bool], list[int]]:
+        """By whether a slice opens its series and whether it ends it, the places of the variables it has."""
+        return {
+            (is_opening, is_end): [
+                place if self.is_present(variable, is_opening, is_end) else NONE
+                for variable, place in enumerate(self.places[OPENING if is_opening else LATER].tolist())
+            ]
+            for is_opening, is_end in product((False, True), repeat=2)
+        }
+
+    @cached_property
+    def least_entries(self) -> Floats:
+        return least_entries(self.graph)
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -171,9 +197,19 @@ def _written_out(network: Network, limits: Limits) -> Network:
     return Network(tuple(nodes))
 
 
+def least_entries(graph: Graph) -> Floats:
+    """Each table's least entry above 0, and then a 1 for each of the helpers that hold messages."""
+    starts = graph.variables["table_start"]
+    order, least = np.argsort(starts), np.ones(len(starts) + HELPERS)
+    least[order] = np.minimum.reduceat(np.where(graph.values > 0, graph.values, 1.0), starts[order])
+    return least
+
+
 def number_rows(columns: Iterable[np.ndarray], count: int) -> tuple[NDArray[np.int32], np.ndarray]:
     """Gives equal rows one number, from 0 up, and finds a row for each number. No cell is below NONE."""
     keys: np.ndarray = np.zeros(count, np.int32)
+    if count <= 1:
+        return keys, keys
     span = 1
     for column in columns:
         if span * (size := int(column.max(initial=0)) + 2) >= 2**62:

@@ -14,7 +14,7 @@ from beliefd.engine.propagation import FLOPS_PER_SECOND
 from beliefd.engine.series import shortcuts
 from beliefd.engine.series.plans import Task
 from beliefd.engine.series.slicing import Series, SlicedModel
-from beliefd.engine.series.sweeper import NO_NUMBERS, NO_ROWS, Shortcuts, Sweeper
+from beliefd.engine.series.sweeper import NO_NUMBERS, NO_PLACES, NO_ROWS, Shortcuts, Sweeper
 from beliefd.errors import TooComplex
 from beliefd.limits import MEBIBYTE
 from beliefd.model.probabilities import Floats
@@ -43,56 +43,55 @@ class SeriesSolver:
         series, task = self._series, Task(targets=tuple(targets))
         count = len(series.starts)
         with self._affording([task], messages=count + 1) as choice:
-            writes = np.repeat(np.arange(count, dtype=np.int32), series.lengths)
-            writes[np.subtract.outer(series.ends, np.arange(ahead))] = count
+            writes = np.arange(count, dtype=np.int32).repeat(series.lengths)
+            if ahead:
+                writes[series.last_rows(ahead)] = count
             sweep, _ = self._forwards(task, choice, writes, count + 1)
-        return Followed(sweep.log_evidences, sweep.answers, sweep.befores[:count])
+        return Followed(sweep.evidences, sweep.answers, sweep.befores[:count])
 
     def smooth(self, targets: Sequence[int], *, maximises: bool = False) -> Followed:
         """With `maximises`, it gives the best sequence, and the log evidences add up to its own."""
         sweep = self._there_and_back(Task(backwards=True, maximises=maximises, targets=tuple(targets)))
-        return Followed(sweep.log_evidences, sweep.answers)
+        return Followed(sweep.evidences, sweep.answers)
 
     def gradient(self, values: Floats, copies: Floats) -> tuple[Floats, Floats]:
         """With other values in the graph: each slice's log evidence, and the derivative of their sum.
 
         In that, each slice counts as many times as its series does, which `copies` has for each.
         """
-        self._sweeper.graph = self._sweeper.graph._replace(values=values)
+        self._sweeper.set_values(values)
         sweep = self._there_and_back(Task(backwards=True, counts=True), copies)
-        return sweep.log_evidences, sweep.gradient[: len(values)]
+        return sweep.evidences, sweep.gradient[: len(values)]
 
     def _there_and_back(self, task: Task, copies: Floats = NO_NUMBERS) -> Sweep:
         series, sweeper, forward = self._series, self._sweeper, Task(maximises=task.maximises)
         with self._affording([forward, task], messages=len(series) + 1) as choice:
             writes = np.arange(1, len(series) + 1, dtype=np.int32)
             there, found = self._forwards(forward, choice, writes, len(series) + 1)
-            logs, graph = there.log_evidences, sweeper.graph
+            logs, graph = there.evidences, sweeper.graph
             is_lost = logs[series.ends] == -np.inf
             back = sweeper.sweep(task, there.kinds, there.reads, writes, there.befores)._replace(
-                log_evidences=np.where(is_lost.repeat(series.lengths), -np.inf, logs)
-                if is_lost.any()
-                else logs,
+                evidences=np.where(is_lost.repeat(series.lengths), -np.inf, logs) if is_lost.any() else logs,
                 copies=copies,
                 gradient=np.zeros(task.counts * (len(graph.values) + len(graph.added_values))),
             )
             sweeper.run(task, back, found)
             if task.counts:
                 shortcuts.add_gradient_through(sweeper, task, choice, found.matrices, back.gradient)
-        return back._replace(log_evidences=logs, befores=NO_ROWS)
+        return back._replace(evidences=logs, befores=NO_ROWS)
 
     def _forwards(
         self, task: Task, choice: shortcuts.Choice, writes: np.ndarray, messages: int
     ) -> tuple[Sweep, Shortcuts]:
         """A series that carries on starts from the first of the messages."""
-        sweeper, reads, befores = self._sweeper, np.roll(writes, 1), np.empty((messages, self.sliced.size))
+        sweeper, reads, befores = self._sweeper, np.empty_like(writes), np.empty((messages, self.sliced.size))
+        reads[1:] = writes[:-1]
         reads[self._series.starts] = NONE
         if self._series.past is not None:
             reads[0], befores[0] = 0, self._series.past
         found = shortcuts.shortcuts_for(sweeper, choice, maximises=task.maximises)
-        return sweeper.run(
-            task, sweeper.sweep(task, sweeper.kinds.of_slices, reads, writes, befores), found
-        ), found
+        sweep = sweeper.sweep(task, sweeper.kinds.of_slices, reads, writes, befores)
+        return sweeper.run(task, sweep, found), found
 
     @contextmanager
     def _affording(self, tasks: list[Task], messages: int) -> Iterator[shortcuts.Choice]:
@@ -100,15 +99,13 @@ class SeriesSolver:
         sweeper, size, count = self._sweeper, self.sliced.size, len(self._series)
         choice, flops, cells = shortcuts.choose(sweeper, tasks), 0.0, 0.0
         for task in tasks:
-            plans, costs = sweeper.plans(task)
+            by_matrix = choice.kinds[sweeper.is_told(task)[choice.kinds]] if len(choice.kinds) else NO_PLACES
+            # A matrix gives way to the plan only at an impossible slice, or for counts that would underflow.
+            plans, costs = sweeper.plans(task, by_matrix if task.backwards and not task.counts else NO_PLACES)
             costs = np.minimum(costs, HOPELESS)
-            costs[choice.kinds[sweeper.is_told(task)[choice.kinds]]] = (
-                shortcuts.MATRIX_CELL_FLOPS * size * size
-            )
-            flops, cells = (
-                flops + float(costs @ sweeper.kinds.counts),
-                max(cells, plans.totals["cells"].max()),
-            )
+            costs[by_matrix] = shortcuts.MATRIX_CELL_FLOPS * size * size
+            flops += float(costs @ sweeper.kinds.counts)
+            cells = max(cells, *plans.totals["cells"].ravel().tolist())
         cells = min(cells, HOPELESS) + messages * size + count * sum(sweeper.widths(tasks[-1]))
         nbytes = int(BytesPer.PLAN_CELL * cells) + BytesPer.SLICE * count + BytesPer.LINKED_CELL * size
         nbytes += BytesPer.MATRIX_CELL * size * (len(choice.kinds) + size * len(set(choice.owners.tolist())))

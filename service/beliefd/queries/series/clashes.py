@@ -26,11 +26,8 @@ def explain_clash(
     start = max(int(series.starts[own]), row + 1 - SLICES_SEARCHED)
     seconds_to_spare, past = deadline.seconds_left / 2, series.past
     if start > series.starts[own]:
-        past = (
-            SeriesSolver(sliced, series.part(series.starts[own], start, past), budget, deadline)
-            .filter(())
-            .messages[0]
-        )
+        earlier = series.part(series.starts[own], start, past)
+        past = SeriesSolver(sliced, earlier, budget, deadline).filter(()).messages[0]
     window = series.part(start, row + 1, past)
 
     def clash(cells: list[int]) -> bool:

@@ -53,12 +53,9 @@ class OpenDecisions:
         """Here each series of the readings has that many predictions after it."""
         for variable, column in zip(self._series.variables, self._series.findings.T, strict=True):
             for row in np.flatnonzero((column != NONE) & (self.followed_by(variable) != NONE))[:1].tolist():
-                problem = self.refusal(
-                    f"The finding on {quoted(self._sliced.model.index.names[variable])}", variable, row
-                )
-                raise readings.at(
-                    row - ahead * (int(self._series.starts.searchsorted(row, "right")) - 1), problem
-                )
+                subject = f"The finding on {quoted(self._sliced.model.index.names[variable])}"
+                own_row = row - ahead * self._series.owner_of(row)
+                raise readings.at(own_row, self.refusal(subject, variable, row))
 
     def refusal(self, subject: str, variable: int, row: int) -> InvalidRequest:
         names = self._sliced.model.index.names
@@ -84,11 +81,8 @@ class OpenDecisions:
     def _in_slice(self, row: int, before: tuple[int, ...]) -> tuple[int, ...]:
         sliced, is_opening = self._sliced, self._series.is_opening[row]
         places = sliced.places[OPENING if is_opening else LATER].tolist()
-        waiting = (
-            []
-            if is_opening
-            else [(at, before[each]) for at, each in zip(sliced.earlier, sliced.linked, strict=True)]
-        )
+        carried = [(at, before[each]) for at, each in zip(sliced.earlier, sliced.linked, strict=True)]
+        waiting = [] if is_opening else carried
         for decision, is_made in zip(sliced.decisions, self._is_made[:, row], strict=True):
             if not is_made and places[decision] not in (NONE, *sliced.earlier):
                 waiting.append((places[decision], decision))

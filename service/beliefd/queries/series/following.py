@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -46,14 +47,14 @@ class SeriesQuery(ABC):
         readings.check_times(self.sliced.model)
         names, index = request.get("targets"), self.sliced.model.index
         self._are_named = names is not None or self.maximises
-        self.targets = (
-            self._default_targets() if names is None else list(dict.fromkeys(map(index.position, names)))
-        )
+        asked = self._default_targets() if names is None else map(index.position, names)
+        self.targets = list(dict.fromkeys(asked))
         self.labels = [(index.names[at], index.variables[at].states) for at in self.targets]
         self.widths = [1 if self.maximises else len(states) for _, states in self.labels]
-        if (predicted := self.ahead * len(readings.series.starts)) > (
-            most := context.budget.limits.answer_rows
-        ):
+        # Where each target's numbers start in a row of `values`.
+        self.columns = list(accumulate(self.widths, initial=0))[:-1]
+        predicted, most = self.ahead * len(readings.series.starts), context.budget.limits.answer_rows
+        if predicted > most:
             raise TooLarge(
                 f"The answer would predict {predicted:,} slices; the limit is {most:,}. Lower 'ahead'."
             )
@@ -70,10 +71,10 @@ class SeriesQuery(ABC):
         if self._open is not None:
             self._check_open_decisions(self._open)
         self._followed = self._follow(SeriesSolver(self.sliced, series, context.budget, context.deadline))
-        self.values, ends = self._followed.answers, np.cumsum(self.widths)
-        for target, end, width in zip(self.targets, ends, self.widths, strict=True):
+        self.values = self._followed.answers
+        for target, column, width in zip(self.targets, self.columns, self.widths, strict=True):
             if (is_told := self._is_told(target)) is not True:
-                self.values[~is_told, end - width : end] = np.nan
+                self.values[~is_told, column : column + width] = np.nan
         for own, row in self.failures.items():
             self.values[self._first_unanswered(own, row) : series.ends[own] + 1] = np.nan
 
@@ -82,13 +83,16 @@ class SeriesQuery(ABC):
         """Of each slice, given those before it. A prediction's is 0."""
         logs = self._followed.log_evidences
         logs = logs if self._open is None else logs + self._open.log_choices()
-        logs[np.subtract.outer(self.series.ends, np.arange(self.ahead))] = 0
+        if self.ahead:
+            logs[self.series.last_rows(self.ahead)] = 0
         return logs
 
     @cached_property
     def failures(self) -> dict[int, int]:
         """By series, its first impossible row."""
-        rows = np.flatnonzero(self._followed.log_evidences == -np.inf)
+        [rows] = (self._followed.log_evidences == -np.inf).nonzero()
+        if not len(rows):
+            return {}
         owners, firsts = np.unique(self.series.starts.searchsorted(rows, "right") - 1, return_index=True)
         return dict(zip(owners.tolist(), rows[firsts].tolist(), strict=True))
 
@@ -98,11 +102,8 @@ class SeriesQuery(ABC):
     def log_evidence(self, own: int, end: int | None = None) -> float:
         """Of a series, up to some row, with the slices that it carries on from."""
         rows = self.rows_of(own)
-        return min(
-            self.start.log_evidence
-            + float(self.log_evidences[rows.start : rows.stop if end is None else end].sum()),
-            0.0,
-        )
+        logs = self.log_evidences[rows.start : rows.stop if end is None else end]
+        return min(self.start.log_evidence + float(logs.sum()), 0.0)
 
     def totals(self, own: int) -> dict[str, float]:
         """What is said of a whole series that is possible."""
@@ -116,10 +117,8 @@ class SeriesQuery(ABC):
             if count < MAX_LISTED:
                 yield own, explain_clash(self.sliced, self.readings, row, context.budget, context.deadline)
             else:
-                yield (
-                    own,
-                    self.readings.at(row, ImpossibleEvidence("The findings so far have probability 0.")),
-                )
+                problem = ImpossibleEvidence("The findings so far have probability 0.")
+                yield own, self.readings.at(row, problem)
 
     @abstractmethod
     def _follow(self, solver: SeriesSolver) -> Followed: ...
@@ -132,11 +131,9 @@ class SeriesQuery(ABC):
 
     @cached_property
     def _open(self) -> OpenDecisions | None:
-        return (
-            OpenDecisions(self.sliced, self.series, self.start.open_decisions)
-            if self.sliced.decisions and len(self.series)
-            else None
-        )
+        if not (self.sliced.decisions and len(self.series)):
+            return None
+        return OpenDecisions(self.sliced, self.series, self.start.open_decisions)
 
     def _is_present(self, variable: int) -> bool | np.ndarray:
         return self.sliced.is_present(variable, self.series.is_opening, self.series.is_end)
@@ -149,11 +146,8 @@ class SeriesQuery(ABC):
         open_decisions.check_findings(self.readings, self.ahead)
         for target in self.targets if self._are_named else ():
             for row in np.flatnonzero(self._is_present(target) & ~self._is_told(target))[:1].tolist():
-                own = int(self.series.starts.searchsorted(row, "right")) - 1
-                number, name = (
-                    self.start.slices + row - self.series.starts[own],
-                    self.sliced.model.index.names[target],
-                )
+                number = self.start.slices + row - self.series.starts[self.series.owner_of(row)]
+                name = self.sliced.model.index.names[target]
                 raise open_decisions.refusal(f"In slice {number}, {quoted(name)}", target, row)
 
 
@@ -162,10 +156,8 @@ class Filter(SeriesQuery):
 
     def __init__(self, context: SeriesContext, request: Fields, readings: Readings, state: State) -> None:
         super().__init__(context, request, readings, state)
-        series, is_last = (
-            readings.series,
-            [self.sliced.times[each] == LAST for each in readings.series.variables],
-        )
+        series = readings.series
+        is_last = [self.sliced.times[each] == LAST for each in series.variables]
         # A finding on a `last` variable says that its series is over.
         self._has_ended = np.zeros(len(series.starts), np.bool_)
         if any(is_last):
@@ -183,12 +175,8 @@ class Filter(SeriesQuery):
         state = self.start
         if end > start:
             carried = () if self._open is None else self._open.carried_from(end - 1)
-            state = State(
-                int(state.slices + end - start),
-                self.log_evidence(own, end),
-                self._followed.messages[own],
-                carried,
-            )
+            slices, message = int(state.slices + end - start), self._followed.messages[own]
+            state = State(slices, self.log_evidence(own, end), message, carried)
         return state.written(self.context.digest)
 
     def problems(self) -> Iterator[tuple[int, Problem]]:

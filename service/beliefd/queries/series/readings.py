@@ -38,7 +38,7 @@ class Readings:
 
     def locate(self, row: int) -> tuple[int, int]:
         """Which series a row is in, and which slice of it."""
-        own = int(self.series.starts.searchsorted(row, "right")) - 1
+        own = self.series.owner_of(row)
         return own, self.first_slice + row - int(self.series.starts[own])
 
     def at(self, row: int, problem: Problem) -> Problem:
@@ -70,17 +70,15 @@ def from_objects(
     if not set(map(type, observations)) <= {dict}:
         observations = [{} if each is None else each for each in observations]
         for row in (row for row, each in enumerate(observations) if not isinstance(each, dict)):
-            raise blank.at(
-                row, InvalidRequest('An observation must be an object like evidence, as in {"Rain": true}.')
-            )
+            detail = 'An observation must be an object like evidence, as in {"Rain": true}.'
+            raise blank.at(row, InvalidRequest(detail))
     spellings: dict[int, list[str]] = {}
     for name in sorted(set().union(*observations)):
         try:
             spellings.setdefault(model.index.position(name), []).append(name)
         except Problem as problem:
-            raise blank.at(
-                next(row for row, each in enumerate(observations) if name in each), problem
-            ) from None
+            first = next(row for row, each in enumerate(observations) if name in each)
+            raise blank.at(first, problem) from None
     variables, masks = sorted(spellings), bytearray()
     with budget.reserve(BytesPer.SLICE_FINDING * len(observations) * len(variables)):
         findings = np.empty((len(observations), len(variables)), np.int32)

@@ -16,6 +16,8 @@ from beliefd.queries.batches import free_name
 from beliefd.queries.series.following import Filter, SeriesQuery
 
 NUMBERS_AT_A_TIME = 1 << 15
+# No name can be taken for this, since JSON escapes control characters.
+BLANK = b"\0"
 
 
 def reserve_for(query: SeriesQuery) -> AbstractContextManager[None]:
@@ -55,24 +57,22 @@ def _blocks(query: SeriesQuery) -> Iterator[slice]:
 
 
 def _distributions(query: SeriesQuery) -> Iterator[bytes]:
-    """Each slice's numbers go into a form that has its names."""
-    forms = [
-        b"%s:{%s}" % (_escaped(name), b",".join([_escaped(state) + b":%s" for state in states]))
-        for name, states in query.labels
-    ]
-    firsts = np.cumsum(query.widths, dtype=np.int64) - np.array(query.widths, np.int64)
+    """Each slice's numbers go into a form that has the names of the targets that it tells of."""
+    forms = [_form(name, states) for name, states in query.labels]
     for block in _blocks(query):
         is_told = ~np.isnan(values := query.values[block])
-        shapes, rows = number_rows(is_told[:, firsts].T, len(values))
-        by_shape = [b"{%s}" % b",".join(compress(forms, is_told[row, firsts])) for row in rows]
-        numbers = orjson.dumps(values[is_told], option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
-        yield b",".join([by_shape[shape] for shape in shapes.tolist()]) % tuple(
-            numbers.split(b",") if numbers else ()
-        )
+        told_targets = is_told.take(query.columns, axis=1)
+        shapes, rows = number_rows(told_targets.T, len(values))
+        by_shape = [b"{%s}" % b",".join(compress(forms, told_targets[row].tolist())) for row in rows.tolist()]
+        text = orjson.dumps(values[is_told], option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        numbers = text.split(b",") if text else []
+        yield b",".join([by_shape[shape] for shape in shapes.tolist()]) % tuple(numbers)
 
 
-def _escaped(name: str) -> bytes:
-    return orjson.dumps(name).replace(b"%", b"%%")
+def _form(name: str, states: Sequence[str]) -> bytes:
+    """A target's member of a JSON object, with `%s` for each number."""
+    text = orjson.dumps({name: dict.fromkeys(states, orjson.Fragment(BLANK))})[1:-1]
+    return text.replace(b"%", b"%%").replace(BLANK, b"%s")
 
 
 def _assignments(query: SeriesQuery) -> Iterator[bytes]:
@@ -81,13 +81,9 @@ def _assignments(query: SeriesQuery) -> Iterator[bytes]:
     columns = [query.targets.index(variable) for variable in series.variables]
     state_counts = np.array([query.sliced.state_counts[variable] for variable in series.variables])
     for block in _blocks(query):
-        states, findings = (
-            np.nan_to_num(query.values[block], nan=NONE).astype(np.int32),
-            series.findings[block],
-        )
-        states[:, columns] = np.where(
-            (findings != NONE) & (findings < state_counts), NONE, states[:, columns]
-        )
+        states = np.nan_to_num(query.values[block], nan=NONE).astype(np.int32)
+        is_observed = (series.findings[block] != NONE) & (series.findings[block] < state_counts)
+        states[:, columns] = np.where(is_observed, NONE, states[:, columns])
         numbers, rows = number_rows(states.T, len(states))
         written = [
             orjson.dumps(
@@ -134,14 +130,9 @@ def as_table(query: SeriesQuery, kept: Sequence[str]) -> list[AnswerColumn]:
     for name in kept:
         cells = table.columns[name].raw().gather(sources[order])
         # A prediction is in a series, but has no row of its own from which to keep anything else.
-        passed.append(
-            (
-                free_name(name, taken),
-                cells
-                if readings.labels and name == kept[0]
-                else cells.scatter(np.flatnonzero(~is_read[order]), None),
-            )
-        )
+        if not (readings.labels and name == kept[0]):
+            cells = cells.scatter(np.flatnonzero(~is_read[order]), None)
+        passed.append((free_name(name, taken), cells))
     return passed + answers
 
 
@@ -152,10 +143,8 @@ def _values(query: SeriesQuery) -> Iterator[AnswerColumn]:
         return
     taken = {"slice", "warnings", "error", *query.TOTALS}
     for (name, states), chosen in zip(query.labels, query.values.T, strict=True):
-        yield (
-            free_name(name, taken),
-            _texts([*states, None]).gather(np.nan_to_num(chosen, nan=len(states)).astype(np.int64)),
-        )
+        places = np.nan_to_num(chosen, nan=len(states)).astype(np.int64)
+        yield free_name(name, taken), _texts([*states, None]).gather(places)
 
 
 def _totals(query: SeriesQuery, owners: np.ndarray, is_read: np.ndarray) -> Iterator[AnswerColumn]:
@@ -164,16 +153,12 @@ def _totals(query: SeriesQuery, owners: np.ndarray, is_read: np.ndarray) -> Iter
     if not isinstance(query, Filter):
         totals = {own: query.totals(own) for own in range(count) if own not in query.failures}
         for name in query.TOTALS:
-            yield (
-                name,
-                np.array([totals[own][name] if own in totals else np.nan for own in range(count)])[owners],
-            )
+            by_series = np.array([totals[own][name] if own in totals else np.nan for own in range(count)])
+            yield name, by_series[owners]
         return
     logs = np.concatenate([query.log_evidences[query.rows_of(own)].cumsum() for own in range(count)])
-    yield (
-        "log_evidence_probability",
-        np.where(is_read & (logs > -np.inf), np.minimum(logs + query.start.log_evidence, 0.0), np.nan),
-    )
+    logs = np.minimum(logs + query.start.log_evidence, 0.0)
+    yield "log_evidence_probability", np.where(is_read & (logs > -np.inf), logs, np.nan)
     states: list[str | None] = [None] * len(series)
     for own in range(count):
         states[query.failures.get(own, series.ends[own] - query.ahead)] = query.state_of(own)

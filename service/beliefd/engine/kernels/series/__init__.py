@@ -2,6 +2,6 @@
 
 sweeping   each slice in turn, forwards or backwards
 planned    a slice by its plan
-matrices   a slice of a kind that comes often, by the matrix that its plan gave
+matrices   a stretch of slices, by the matrices that their plans gave
 messages   what passes from slice to slice, and the records that these kernels share
 """

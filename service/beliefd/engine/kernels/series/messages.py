@@ -27,8 +27,12 @@ class Sweep(NamedTuple):
     writes: Array  # the row in which a forward sweep leaves its message
     befores: Array  # messages from the past
     afters: Array  # a message from the future, which a backward sweep carries along; or one for each slice
-    log_evidences: Array  # of each slice given those before it. A backward sweep reads them.
-    answers: Array  # the targets' distributions or, in a sweep of maxima, their states
+    # Of each slice given those before it. A backward sweep reads their logs. A forward one may leave either
+    # the number or its log, as in a message, since NumPy takes logarithms several times as fast as a kernel.
+    evidences: Array
+    # The targets' distributions or, in a sweep of maxima, their states. In a backward sweep of sums, a
+    # slice's row may be that of the message which it wrote on the way forwards.
+    answers: Array
     copies: Array  # how many times each slice counts in the gradient
     gradient: Array  # laid out as the graph's values and added values
 
@@ -36,8 +40,9 @@ class Sweep(NamedTuple):
 KIND = record(
     pattern=np.int32,
     matrix=np.int32,  # or NONE, for a kind that takes its pattern's plan
-    weights=np.int32,  # a row of those that multiply what the matrix gives, or NONE
-    log_scale=np.float64,  # of what the two were divided by
+    weights=np.int32,  # a row of those that multiply what the matrix gives
+    scale=np.float64,  # what the two were divided by
+    log_scale=np.float64,
 )
 
 TARGET = record(
@@ -58,6 +63,12 @@ class Kinds(NamedTuple):
 @inlined
 def log_of(entry: float) -> float:
     return entry if entry < 0 else np.log(entry)
+
+
+@inlined
+def as_entry(log: float) -> float:
+    """One from which `log_of` gives it back."""
+    return log if log < 0 else np.exp(log)
 
 
 @kernel

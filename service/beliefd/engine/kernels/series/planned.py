@@ -23,7 +23,6 @@ PATTERN = record(
     tables=np.int64,
     before=np.int64,  # the tensor that holds the message from the past; NONE in slice 0
     after=np.int64,
-    least_product=np.float64,  # of an entry above 0 from each table but those two
 )
 
 
@@ -44,12 +43,13 @@ class Plans(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    least_entries: Array  # above 0, of each table but the two helpers', for which it has 1
     work: Array
     rows: Array  # as in `Domains`
     findings: Findings  # one case, of just weights
     chosen: Array  # a place among each variable's live states
     message: Array  # the one that a slice gives
-    joint: Array
+    spare: Array  # two more rows of its size
     scratch: Scratch
 
 
@@ -83,6 +83,8 @@ def by_plan(
         least *= _set_table(graph, plan.tensors[pattern.before].table, sweep.befores[sweep.reads[number]])
     outgoing = pattern.before if sweep.backwards else pattern.after
     in_logs = sweep.maximises or least == 0
+    for variable in domains.relevant:
+        least *= space.least_entries[variable]
     while True:
         in_logs = run(graph, domains, plan, space.findings, int64(0), work, scratch, in_logs, deadline)
         if not scratch.log_evidences[0] > -np.inf:
@@ -91,15 +93,15 @@ def by_plan(
             choose_best(plan, work, space.chosen)
             _read_choice(graph, domains, plan, space, outgoing, plans.targets[at], sweep.answers[number])
             return scratch.log_evidences[0]
-        can_underflow = least * pattern.least_product < SAFE_CELL
         if outgoing == NONE or _read_message(
-            graph, domains, plan, space, outgoing, in_logs, can_underflow, sweep.maximises
+            graph, domains, plan, space, outgoing, in_logs, least < SAFE_CELL, sweep.maximises
         ):
             break
         in_logs = not in_logs
     if len(sweep.gradient):
         add_gradient(graph, domains, plan, work, in_logs, int64(0), sweep.copies[number], sweep.gradient)
     targets = plans.targets[at]
+    fill(sweep.answers[number], 0.0)
     for place in range(len(targets)):
         if targets[place] != NONE:
             answers = sweep.answers[number][kinds.targets[place].start :]
