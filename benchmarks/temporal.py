@@ -24,6 +24,7 @@ LIMITS = Limits()
 SYMBOLS = 8
 SENSOR_STATES = 3
 GAPS = 0.1
+PEER_SLICES = 200
 
 
 def run(context):
@@ -64,7 +65,12 @@ def _coupled_chains(rng, count, states):
 
 
 def _several_variables(context):
-    slices = 100 if context.quick else 1000
+    """pyAgrum's untimed setting up grows with the square of the slices, and would take minutes for them all.
+
+    So it is timed on the first few, and that is scaled up. This favours it: a slice costs it more in a
+    longer series.
+    """
+    slices, few = (100, 100) if context.quick else (1000, PEER_SLICES)
     for count, states in ((2, 2),) if context.quick else ((2, 2), (3, 3), (5, 2), (4, 4)):
         rng = context.random("smooth", count, states)
         document, parts = _coupled_chains(rng, count, states), [f"Part{at}" for at in range(count)]
@@ -73,24 +79,32 @@ def _several_variables(context):
             for _ in range(slices)
         ]
         request, sliced = {"observations": observations, "targets": parts}, _sliced(document)
-        ours, answer = median_of(partial(_smooth, sliced, request))
-        scale = math.exp(-orjson.loads(answer)["log_evidence_probability"] / sum(map(len, observations)))
-        modes = [(engine, threads) for engine in ENGINES for threads in THREADS]
-        found = [
-            in_child(_time_agrum, sliced.model.unrolled(slices), request, scale, *mode, seconds=180)
-            for mode in modes
-        ]
-        theirs, expected = min(filter(None, found), default=(None, None))
+        ours, _ = median_of(partial(_smooth, sliced, request))
         context.server.put("coupled", document)
-        over_http, answer = median_of(partial(context.server.ask, "coupled", "smooth", request))
-        if expected:
-            check_close(
-                [p for each in answer["slices"] for shares in each.values() for p in shares.values()],
-                expected,
-            )
+        over_http, _ = median_of(partial(context.server.ask, "coupled", "smooth", request))
+        theirs = _by_agrum(sliced, request | {"observations": observations[:few]})
+        theirs = theirs and theirs * slices / few
         case = f"{slices:,} slices of {count} parts with {states} states, and their sensors"
-        yield Row("smooth in process, several variables", case, ours, "pyAgrum", theirs, 30)
-        yield Row("smooth over HTTP, several variables", case, over_http, "pyAgrum", theirs)
+        note = f"pyAgrum's time is scaled up from {few} slices." if few < slices else ""
+        yield Row("smooth in process, several variables", case, ours, "pyAgrum", theirs, 30, note=note)
+        yield Row("smooth over HTTP, several variables", case, over_http, "pyAgrum", theirs, note=note)
+
+
+def _by_agrum(sliced, request):
+    """The seconds in its best mode, or None if it cannot finish. Its answers must be ours."""
+    answer, observations = orjson.loads(_smooth(sliced, request)), request["observations"]
+    scale = math.exp(-answer["log_evidence_probability"] / sum(map(len, observations)))
+    network = sliced.model.unrolled(len(observations))
+    found = [
+        in_child(_time_agrum, network, request, scale, engine, threads, seconds=30)
+        for engine in ENGINES
+        for threads in THREADS
+    ]
+    seconds, expected = min(filter(None, found), default=(None, None))
+    if expected:
+        ours = [p for each in answer["slices"] for shares in each.values() for p in shares.values()]
+        check_close(ours, expected)
+    return seconds
 
 
 def _smooth(sliced, request):
