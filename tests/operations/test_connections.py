@@ -115,6 +115,13 @@ def test_pipelined_requests_are_answered_in_order_and_an_unread_body_is_no_reque
     assert answers[1].endswith(b"\r\n\r\n")
 
 
+def test_a_small_answer_arrives_in_one_piece_and_a_head_alone_is_not_held_back(running, connect):
+    client = connect(running, b"")
+    for line, ending in [("GET /healthz", b'{"status":"ok"}\n'), ("HEAD /healthz", b"\r\n\r\n")] * 20:
+        client.sendall(head(line))
+        assert client.recv(65536).endswith(ending)
+
+
 def test_what_is_not_http_gets_a_problem_that_quotes_none_of_it(running, connect):
     answer = answer_on(connect(running, head("GET /", "Authorization Bearer my-own-key")))
     assert refusal(answer) == (400, "malformed_body")
