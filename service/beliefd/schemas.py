@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import Schema, ValidationError, fields, missing
 
 from beliefd.errors import InvalidRequest
 from beliefd.model.names import LONGEST_QUOTED, MAX_LISTED, NameIndex, listed, quoted
@@ -99,10 +99,22 @@ class Names(BulkList):
 
 def validated(schema: Schema, document: Any, noun: str = "field", place: str = "") -> Any:
     """What the schema loads. `place` names an object that is not the request itself: "Variable 'Flu'"."""
+    has_known_keys = isinstance(document, dict) and document.keys() <= schema.load_fields.keys()
     try:
-        return schema.load(document)
+        return (_narrowed(schema, frozenset(document)) if has_known_keys else schema).load(document)
     except ValidationError as error:
         raise refusal(error, schema, noun, place) from None
+
+
+@lru_cache(maxsize=1024)
+def _narrowed(schema: Schema, given: frozenset[str]) -> Schema:
+    """Without the optional fields that were left out, since looking for those takes most of a load's time."""
+    needed = [
+        name
+        for name, field in schema.load_fields.items()
+        if name in given or field.required or field.load_default is not missing
+    ]
+    return type(schema)(only=needed, unknown=schema.unknown)
 
 
 def refusal(error: ValidationError, schema: Schema, noun: str = "field", place: str = "") -> InvalidRequest:

@@ -4,7 +4,7 @@ Marshmallow takes microseconds for each value, so it is given each variable but 
 pass through it whole, to be checked against their variables by the readers.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
@@ -99,19 +99,12 @@ class Edits(BulkDict):
 
 
 def _loaded(schema: type[Schema], entry: Any, place: str) -> dict[str, Any]:
-    # Most fields are left out of any one variable, and looking for them would double the time.
-    given, known = frozenset(entry if isinstance(entry, dict) else ()), _field_names(schema)
-    return validated(_narrowed(schema, given if given <= known else known), entry, place=place)
+    return validated(_instance(schema), entry, place=place)
 
 
 @cache
-def _field_names(schema: type[Schema]) -> frozenset[str]:
-    return frozenset(schema().fields)
-
-
-@lru_cache(maxsize=1024)
-def _narrowed(schema: type[Schema], given: frozenset[str]) -> Schema:
-    return schema(only=[name for name, field in schema().fields.items() if name in given or field.required])
+def _instance(schema: type[Schema]) -> Schema:
+    return schema()
 
 
 def _table(description: str) -> BulkList:
