@@ -48,6 +48,7 @@ STRUCTURES = LINEAGE.with_only_columns(contents.c.format, contents.c.structure)
 ONE = select(contents.c.format, contents.c.structure, contents.c.arrays).filter_by(
     name=bindparam("name"), version=bindparam("number")
 )
+ADD = insert(contents)
 
 
 class Stored(NamedTuple):
@@ -77,10 +78,8 @@ class Contents:
         depth = lineage[-1].depth + 1
         lineage = [link for link in lineage if link.depth <= depth & (depth - 1)]
         earlier = self._joined(base, lineage, BytesPer.REBUILT_BYTE)
-        structure, arrays = (
-            _delta(earlier.structure, content.structure),
-            _delta(earlier.arrays, content.arrays),
-        )
+        structure = _delta(earlier.structure, content.structure)
+        arrays = _delta(earlier.arrays, content.arrays)
         if 2 * (len(structure) + len(arrays)) > nbytes:
             return Stored(*content)
         return Stored(content.format, structure, arrays, lineage[-1].version, depth)
@@ -128,7 +127,7 @@ def structure_of(connection: Connection, version: Version) -> bytes | None:
 
 
 def add(connection: Connection, name: str, number: int, stored: Stored) -> None:
-    connection.execute(insert(contents), {"name": name, "version": number, **stored._asdict()})
+    connection.execute(ADD, {"name": name, "version": number, **stored._asdict()})
 
 
 def erase_unused(connection: Connection, name: str) -> None:

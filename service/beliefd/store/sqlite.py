@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, Engine, event
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from beliefd.errors import Unavailable
 from beliefd.store.lookups import Lookup, Reader
@@ -20,12 +21,14 @@ RETRY_SECONDS = 0.002
 
 
 def set_up(engine: Engine) -> None:
-    event.listen(engine, "connect", _set_pragmas)
+    event.listen(engine, "connect", _prepare)
 
 
-def _set_pragmas(connection: sqlite3.Connection, _record: object) -> None:
+def _prepare(connection: sqlite3.Connection, record: ConnectionPoolEntry) -> None:
     for pragma in PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    # As SQLite has it, with any link followed.
+    record.info["path"] = connection.execute("PRAGMA database_list").fetchone()[2]
 
 
 def is_stall(_error: BaseException) -> bool:
@@ -41,8 +44,7 @@ def sole_writer(connection: Connection, patience: float) -> Iterator[None]:
     (sqlite.org/wal.html, "The WAL-Reset Bug"). SQLite's own write lock does not keep the two apart: the
     automatic checkpoint runs after a commit has let go of it, and a forced one may go ahead without it.
     """
-    path = connection.exec_driver_sql("PRAGMA database_list").all()[0].file
-    deadline = time.monotonic() + patience
+    path, deadline = connection.info["path"], time.monotonic() + patience
     # A file of its own, since closing a descriptor of the database would drop SQLite's locks on it.
     try:
         descriptor = os.open(f"{path}-lock", os.O_RDONLY | os.O_CREAT, 0o644)

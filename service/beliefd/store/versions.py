@@ -34,6 +34,7 @@ _COUNT_UP = (
     .values(last_version=tables.models.c.last_version + 1)
     .returning(tables.models.c.last_version)
 )
+_ADD_VERSION = insert(tables.versions)
 
 
 class Change(NamedTuple):
@@ -80,11 +81,15 @@ class Versions:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database = database
         self._catalog = catalog
-        self._add_name = database.upsert(tables.models).on_conflict_do_nothing()
-        self._contents, self._chunks, self._builders = (
-            Contents(database),
-            Chunks(database),
-            Builders(database),
+        self._contents = Contents(database)
+        self._chunks = Chunks(database)
+        self._builders = Builders(database)
+        # The update changes nothing, but takes the row's lock as `lock` does.
+        counter = tables.models.c.last_version
+        self._add_or_lock_name = (
+            database.upsert(tables.models)
+            .on_conflict_do_update(index_elements=["name"], set_={counter: counter})
+            .returning(counter)
         )
 
     def put(self, name: str, change: Change, safeguards: Safeguards, loaded_file: str | None = None) -> Saved:
@@ -97,10 +102,9 @@ class Versions:
         content, digest = codecs.encode(change.model, change.record)
         draft = _Draft(change, Stored(*content), content, digest, follows=None)
         with self._database.writing() as connection:
-            connection.execute(self._add_name, {"name": name, "last_version": 0})
-            lock(connection, name)
+            last_number = connection.scalar(self._add_or_lock_name, {"name": name, "last_version": 0})
             if (answered := first_answer(connection, name, safeguards.idempotency)) is None:
-                latest = find(connection, Ref(name))
+                latest = find(connection, Ref(name)) if last_number else None
                 safeguards.precondition.check(name, latest)
                 if loaded_file and not _note_load(connection, name, loaded_file, draft, latest) and latest:
                     return Saved(latest, change.model, created=False)
@@ -225,7 +229,7 @@ def _save(connection: Connection, name: str, latest: Version | None, draft: _Dra
         warnings = [*warnings, f"The rows that {latest} was fitted to stay with it. This version has none."]
     number = connection.execute(_COUNT_UP, {"model": name}).scalar_one()
     version = Version(name, number, draft.digest, model.kind, now(), number if new_chunks else draft.follows)
-    connection.execute(insert(tables.versions), dict(zip(tables.versions.c.keys(), version, strict=True)))
+    connection.execute(_ADD_VERSION, dict(zip(tables.versions.c.keys(), version, strict=True)))
     contents.add(connection, name, number, draft.stored)
     chunks.add(connection, name, number, draft.follows, new_chunks)
     return Saved(version, model, True, warnings, draft.content.decoded_bytes, report)
