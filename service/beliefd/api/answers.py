@@ -14,6 +14,7 @@ from flask import Response, send_from_directory
 from beliefd.api.context import request
 from beliefd.budget import LIGHT_BYTES, current_share
 from beliefd.resources import PACKAGE
+from beliefd.store.refs import Version
 
 JSON = "application/json"
 CSV = "text/csv; charset=utf-8"
@@ -63,6 +64,11 @@ def stream_json(document: Mapping[str, Any]) -> Iterator[bytes]:
         else:
             yield opening + dump(value)
     yield b"}\n"
+
+
+def csv_answer(version: Version, text: bytes | Iterator[bytes], headers: Mapping[str, str] = {}) -> Response:
+    """A CSV has no place for the version that it came from, so a header names it."""
+    return Response(text, content_type=CSV, headers={"Model-Version": str(version), **headers})
 
 
 def no_content(headers: Mapping[str, str] | None = None) -> Response:

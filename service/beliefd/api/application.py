@@ -40,7 +40,7 @@ class Application(Flask):
         # Being the first, these run before any hook that is added later, and after it.
         self.before_request(self._authorize)
         self.after_request(self._record)
-        self.teardown_request(lambda _error: request.give_back_shares())
+        self.teardown_request(lambda _error: real_request().give_back_shares())
         # Flask wraps any other exception in an HTTPException, once it has told its extensions.
         self.register_error_handler(Problem, self._refuse)
         self.register_error_handler(HTTPException, self._refuse)
@@ -126,4 +126,7 @@ class Application(Flask):
             fields["model"] = hide(str(version))
         if code := current.problem_code:
             fields["code"] = code
-        access_log.info("request", extra={"fields": fields})
+        # `info` would first search the stack for this line's number.
+        record = access_log.makeRecord(access_log.name, logging.INFO, "", 0, "request", (), None)
+        record.fields = fields
+        access_log.handle(record)

@@ -22,6 +22,7 @@ Shape = Schema | type[Schema] | dict[str, Any]
 
 TEXT = {"type": "string"}
 FILE = {"type": "string", "format": "binary"}
+TABLE = {"text/csv": TEXT}
 HEADERS = {
     "If-Match": "Go ahead only if the base, or what would be replaced, has this ETag, digest or number.",
     "If-None-Match": "`*`: go ahead only if there is nothing to replace.",
@@ -83,7 +84,6 @@ class Blueprint(flask_smorest.Blueprint):
         def register(view: View) -> View:
             if (stated := self.access if access is None else access) is not None:
                 needs(stated)(view)
-            loading = self._with_inputs(view, query, body, load, access_for(view, method) is Access.WRITE)
             parameters: list[dict[str, Any]] = [{"in": "query", "schema": query}] if query else []
             parameters += [
                 {"in": "header", "name": name, "description": HEADERS[name], "schema": TEXT}
@@ -115,15 +115,23 @@ class Blueprint(flask_smorest.Blueprint):
                 if example is not None:
                     next(iter(bodies.values()))["example"] = example
                 doc["requestBody"] = {"required": True, "content": bodies}
-            if access_for(loading, method) is Access.OPEN:
+            if (needed := access_for(view, method)) is Access.OPEN:
                 doc["security"] = []
-            self.add_url_rule(rule, view_func=self.doc(**doc)(loading), methods=[method])
+            answering = self._with_inputs(view, query, body, load, is_write=needed is Access.WRITE)
+            # The library's decorator only adds attributes, so it need not be called with each request.
+            self.add_url_rule(rule, view_func=wraps(self.doc(**doc)(view))(answering), methods=[method])
             return view
 
         return register
 
     def _with_inputs(
-        self, view: Callable[..., Any], query: Any, body: Any, load: Callable[[Schema], Any], is_write: bool
+        self,
+        view: Callable[..., Any],
+        query: Any,
+        body: Any,
+        load: Callable[[Schema], Any],
+        *,
+        is_write: bool,
     ) -> Callable[..., Any]:
         wanted = inspect.signature(view).parameters
         query_schema = _instance(query) if "query" in wanted else None
@@ -138,7 +146,6 @@ class Blueprint(flask_smorest.Blueprint):
                 arguments["body"] = load(body_schema)
             return view(**arguments)
 
-        @wraps(view)
         def answering(**arguments: Any) -> Any:
             # By now the parsed body and the work are freed.
             response = loading(**arguments)

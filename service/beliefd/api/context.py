@@ -189,7 +189,7 @@ def services() -> Services:
 
 def record_engine_time(started: float) -> None:
     """Adds the time since `started`, a `time.perf_counter()`, to the Server-Timing header."""
-    request.server_timing += f", engine;dur={(time.perf_counter() - started) * 1000:.3f}"
+    real_request().server_timing += f", engine;dur={(time.perf_counter() - started) * 1000:.3f}"
 
 
 @contextmanager

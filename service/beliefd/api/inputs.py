@@ -117,9 +117,13 @@ def parse_json_parameter(name: str, text: str) -> Any:
 
 def merged(in_query: dict[str, Any], in_body: dict[str, Any]) -> dict[str, Any]:
     """For a route whose fields may be in either place."""
-    if twice := sorted(in_query.keys() & in_body.keys()):
-        raise InvalidRequest(f"Both the query string and the body have {listed(twice)}. Keep one.")
+    refuse_twice(in_query.keys() & in_body.keys())
     return in_query | in_body
+
+
+def refuse_twice(names: set[str]) -> None:
+    if names:
+        raise InvalidRequest(f"Both the query string and the body have {listed(sorted(names))}. Keep one.")
 
 
 def load_json(schema: Schema) -> Any:
@@ -131,7 +135,8 @@ def load_query(schema: Schema) -> Any:
 
 
 def query_parameters() -> dict[str, list[str]]:
-    return request.args.to_dict(flat=False) if request.query_string else {}
+    current = real_request()
+    return current.args.to_dict(flat=False) if current.query_string else {}
 
 
 def refuse_query_parameters() -> None:

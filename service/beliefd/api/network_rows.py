@@ -66,10 +66,10 @@ def fitted_to_series(model: TemporalNetwork, body: RowsBody, given: Given) -> Ch
     table = read_series_table(
         body.content, body.format, replace(body.options, case=given.get("case")), model, sequence
     )
-    fitted, report, warnings = fit_series(
+    learned, report, warnings = fit_series(
         model, table, sequence, settings, given.get("case"), services().budget
     )
-    return Change(fitted, warnings=warnings, report=report)
+    return Change(learned, warnings=warnings, report=report)
 
 
 def appended(version: Version, network: Network, body: RowsBody, swapped: str | None) -> Change:

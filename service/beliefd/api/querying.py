@@ -1,17 +1,16 @@
-"""From the `{ref}` in a path to its model, and from a query's body to its answer."""
+"""From a query's body, which is one case, a list of them or a table, to its answer."""
 
 import re
 import time
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from flask import Response
 from marshmallow import Schema
 
-from beliefd.api.answers import CSV, json_answer
-from beliefd.api.context import real_request, record_engine_time, request, services
+from beliefd.api.answers import csv_answer, json_answer
+from beliefd.api.context import record_engine_time, services
 from beliefd.api.inputs import (
     load_query,
     parse_json,
@@ -20,19 +19,15 @@ from beliefd.api.inputs import (
     read_body,
     refuse_query_parameters,
 )
+from beliefd.api.resolving import context_at, unread_columns
 from beliefd.api.schemas.queries import ConditionsSchema
 from beliefd.data.csv.writing import write_csv
 from beliefd.data.json_outline import Outline
 from beliefd.data.options import Given, TableOptions, noting_assumptions, possible_names, split_names
 from beliefd.data.reading import check_options, format_of, read_table
 from beliefd.data.sniffing import TABLE_FORMATS, is_one_json_row, sniff, unread_format
-from beliefd.engine.compile import CompiledModel, compile_model
-from beliefd.errors import InvalidRequest, MalformedBody, NotFound, Problem, TooLarge
-from beliefd.model.classifier import Classifier
-from beliefd.model.kinds import Model
+from beliefd.errors import InvalidRequest, MalformedBody, Problem, TooLarge
 from beliefd.model.names import quoted
-from beliefd.model.temporal import TemporalNetwork
-from beliefd.model.variable import VariableIndex
 from beliefd.queries.answers import Answer, Fields
 from beliefd.queries.batches import answer_cases, answer_one, answer_table
 from beliefd.queries.context import QueryContext
@@ -40,12 +35,13 @@ from beliefd.queries.query import Query
 from beliefd.schemas import validated
 from beliefd.store.refs import Version
 
-Form = TypeVar("Form")
 CONDITIONS = ConditionsSchema(exclude=["slices"])
 # After any byte order mark and blanks, in UTF-8 or UTF-16, JSON opens with a bracket. A CSV header such as
 # "[mm],height" may too, but not with a bracket that holds JSON.
 OPENS_AS_JSON = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*+(?:\{|\[[\s\x00]*+[\[\]{\"\d]|\Z)")
 ONE_LINE = re.compile(rb"[^\r\n]*+\s*+")
+# The fields that a query parameter spells as JSON: the first always, the second if it opens with a brace.
+OBJECTS, PROPOSITIONS = ("evidence", "likelihood", "do", "actions"), ("event", "given")
 
 
 class TableOfCases(NamedTuple):
@@ -54,109 +50,6 @@ class TableOfCases(NamedTuple):
     data: bytes
     schema: Schema
     query_schema: Schema
-
-
-def context_at(ref: str, slices: int | None = None) -> tuple[Version, QueryContext]:
-    version, compiled = resolve(ref, slices)
-    return version, QueryContext(compiled, services().budget)
-
-
-def resolve(ref: str, slices: int | None = None) -> tuple[Version, CompiledModel]:
-    """The version that `ref` names right now, compiled.
-
-    This also waits for a query slot, so read the body first: a slow client must not hold one.
-    """
-    if slices is not None:
-        return resolve_temporal(
-            ref, slices, lambda version, model: compile_model(with_slices(version, model, slices))
-        )
-    current, shared = real_request(), services()
-    cache, metrics = shared.cache, shared.metrics
-    current.version = version = shared.store.catalog.resolve(ref)
-    if (compiled := cache.find(version)) is not None:
-        metrics.cache_hits.inc()
-        current.server_timing += ", cache;desc=hit"
-    else:
-        metrics.cache_misses.inc()
-        started = time.perf_counter()
-        try:
-            compiled = cache.fill(version)
-        except NotFound:
-            # Deleted since it was resolved. The name or alias may stand for another version by now.
-            return resolve(ref)
-        metrics.cache_bytes.set(cache.nbytes)
-        current.server_timing += f", cache;desc=miss;dur={(time.perf_counter() - started) * 1000:.3f}"
-    current.hold_query_slot()
-    return version, compiled
-
-
-def resolve_temporal(
-    ref: str, form: int | str, build: Callable[[Version, Model], Form]
-) -> tuple[Version, Form]:
-    """As `resolve`, for what `build` makes of the model. `form` names that in the cache."""
-    shared = services()
-    cache, catalog = shared.cache, shared.store.catalog
-    request.version = version = catalog.resolve(ref)
-    try:
-        built = cache.other_form(
-            (version.digest, form), lambda: build(version, cache.find_plain(version) or catalog.load(version))
-        )
-    except NotFound:
-        return resolve_temporal(ref, form, build)
-    shared.metrics.cache_bytes.set(cache.nbytes)
-    request.hold_query_slot()
-    return version, built
-
-
-def as_temporal(version: Version, model: Model, asked: str) -> TemporalNetwork:
-    if not isinstance(model, TemporalNetwork):
-        raise InvalidRequest(f"{asked} is for a network with a 'transition', and {quoted(version)} has none.")
-    return model
-
-
-def as_classifier(version: Version, model: Model, lacks: str) -> Classifier:
-    if isinstance(model, TemporalNetwork):
-        raise InvalidRequest(
-            f"{quoted(version)} is a temporal network, which keeps no rows, so it has no {lacks}. POST all "
-            f"of its series to {version.name}/fit."
-        )
-    if not isinstance(model, Classifier):
-        raise InvalidRequest(
-            f"{quoted(version)} is of kind {model.kind}, not naive_bayes, so it has no {lacks}."
-        )
-    return model
-
-
-def with_slices(version: Version, model: Model, slices: int) -> TemporalNetwork:
-    temporal = as_temporal(version, model, "'slices'")
-    temporal.check_slices(slices, services().limits)
-    return replace(temporal, slices=slices)
-
-
-def ref_beside(version: Version, against: str) -> str:
-    """`against` is a number or alias of the same model, or a whole `name@…`."""
-    return against if "@" in against else f"{version.name}@{against}"
-
-
-def unread_columns(version: Version, index: VariableIndex) -> list[str]:
-    """Those that its training rows had, and that are no evidence."""
-    fit = services().store.catalog.fit_fields(version) or {"ignored": (), "columns": ()}
-    ignored = [name for name, kind in index.others.items() if kind == "ignored"]
-    return ignored + [name for name in (*fit["ignored"], *fit["columns"]) if index.find(name) is None]
-
-
-def resolve_model(ref: str) -> tuple[Version, Model]:
-    """The plain model, for work that needs no engine. This too waits for a query slot."""
-    shared = services()
-    catalog = shared.store.catalog
-    request.version = version = catalog.resolve(ref)
-    request.hold_query_slot()
-    if (model := shared.cache.find_plain(version)) is not None:
-        return version, model
-    try:
-        return version, catalog.load(version)
-    except NotFound:
-        return resolve_model(ref)
 
 
 def stamped(version: Version, answer: Answer, started: float) -> Response:
@@ -171,14 +64,16 @@ def run_query(ref: str, query: Callable[[QueryContext, Fields], Answer], body: F
 
 
 def load_cases(query_schema: Schema, schema: Schema) -> Fields | TableOfCases:
-    if _is_table(data := read_body(_count_cases), schema):
+    data, names = read_body(_count_cases), list(query_parameters())
+    if "format" in names or _is_table(data, schema):
         return TableOfCases(data, schema, query_schema)
-    if not data and (names := list(query_parameters())):
+    if names and not data:
         raise InvalidRequest(
             f"The body is empty, and query parameters such as {quoted(names[0])} go with a table of cases. "
             "Send the table, or a JSON body with no query parameters."
         )
-    refuse_query_parameters()
+    if names:
+        refuse_query_parameters()
     return validated(schema, parse_json(data))
 
 
@@ -228,7 +123,7 @@ def _checked_case(context: QueryContext, case: Any) -> Fields | Problem:
 
 
 def _is_table(body: bytes, schema: Schema) -> bool:
-    if not OPENS_AS_JSON.match(body) or "format" in query_parameters():
+    if not OPENS_AS_JSON.match(body):
         return True
     has_lines = b"\n" in body or b"\r" in body
     return has_lines and (is_one_json_row(body, schema.fields) or sniff(body) == "jsonl")
@@ -278,20 +173,15 @@ def _run_on_table(ref: str, query: Callable[[QueryContext, Fields], Query], body
         started = time.perf_counter()
         columns = answer_table(asked, table, split_names(keep, table.names), unread)
     record_engine_time(started)
-    return Response(write_csv(columns), content_type=CSV, headers={"Model-Version": str(version)})
+    return csv_answer(version, write_csv(columns))
 
 
 def _fields_in(given: Given, variables: Sequence[str]) -> dict[str, Any]:
     """The request's fields, as query parameters spell them."""
-    fields: dict[str, Any] = {}
-    for name in ("target", "event", "given", "evidence", "likelihood", "do", "actions"):
-        if (text := given.get(name)) is not None:
-            is_json = name in ("evidence", "likelihood", "do", "actions") or (
-                name != "target" and text.startswith("{")
-            )
-            fields[name] = parse_json_parameter(name, text) if is_json else text
+    fields = {name: given[name] for name in ("target", "moments", *PROPOSITIONS, *OBJECTS) if name in given}
+    for name, text in fields.items():
+        if name in OBJECTS or (name in PROPOSITIONS and text.startswith("{")):
+            fields[name] = parse_json_parameter(name, text)
     if "targets" in given:
         fields["targets"] = split_names(given["targets"], variables)
-    if "moments" in given:
-        fields["moments"] = given["moments"]
     return fields

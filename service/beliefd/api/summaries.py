@@ -58,6 +58,7 @@ def saved_answer(saved: Saved) -> Response:
     """201 for a new version, 200 for one that was already there."""
     request.version = version = saved.version
     stop_refusing()
+    services().cache.keep(saved)
     return json_answer(
         {**summary(version, saved.model, is_new=saved.created), "warnings": saved.warnings, **saved.report},
         201 if saved.created else 200,
@@ -67,6 +68,4 @@ def saved_answer(saved: Saved) -> Response:
 
 def answer_derived(name: str, build: Build, base: str | None) -> Response:
     """`Versions.derive`, under this request's If-Match and Idempotency-Key."""
-    saved = services().store.versions.derive(name, build, safeguards(), base)
-    services().cache.keep(saved)
-    return saved_answer(saved)
+    return saved_answer(services().store.versions.derive(name, build, safeguards(), base))

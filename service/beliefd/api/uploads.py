@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from marshmallow import Schema
 
-from beliefd.api.inputs import merged
+from beliefd.api.inputs import refuse_twice
 from beliefd.api.schemas.evaluation import EvaluateSchema
 from beliefd.api.schemas.fitting import FitRequestSchema
 from beliefd.api.schemas.uploads import UploadQuerySchema
@@ -79,8 +79,6 @@ def rows_body(
         else:
             fields = validated(schema, load_document(data, options), place="The body")
             if "weight" in fields:
-                options = replace(
-                    options,
-                    weight=merged({key: query[key] for key in query.keys() & {"weight"}}, fields)["weight"],
-                )
+                refuse_twice(query.keys() & {"weight"})
+                options = replace(options, weight=fields["weight"])
             yield RowsBody(fields.pop("rows", None), format_name, options, fields)

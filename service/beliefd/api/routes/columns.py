@@ -4,7 +4,7 @@ from flask import Response
 
 from beliefd.api.access import Access
 from beliefd.api.answers import json_answer
-from beliefd.api.blueprint import TEXT, Blueprint
+from beliefd.api.blueprint import TABLE, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import read_body
 from beliefd.api.schemas import columns as schemas
@@ -27,7 +27,7 @@ REQUEST, QUERY = schemas.ColumnsRequestSchema(), schemas.ColumnsQuerySchema()
     query=QUERY,
     body=REQUEST,
     example={"rows": [{"outlook": "sun", "wind": 3.5}, {"outlook": "rain", "wind": 12}]},
-    other_bodies={"text/csv": TEXT},
+    other_bodies=TABLE,
     answer=schemas.ColumnsAnswerSchema,
 )
 def describe_columns(query: Given) -> Response:

@@ -7,7 +7,8 @@ from flask import Response
 
 from beliefd.api.blueprint import Blueprint
 from beliefd.api.context import request, services
-from beliefd.api.querying import ref_beside, resolve, stamped
+from beliefd.api.querying import stamped
+from beliefd.api.resolving import ref_beside, resolve
 from beliefd.api.schemas.diff import DiffAnswerSchema, DiffQuerySchema
 from beliefd.errors import NotFound
 from beliefd.model.names import quoted

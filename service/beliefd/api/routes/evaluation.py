@@ -10,11 +10,11 @@ from flask import Response
 from beliefd.api import network_rows
 from beliefd.api.access import Access
 from beliefd.api.answers import json_answer
-from beliefd.api.blueprint import TEXT, Blueprint
+from beliefd.api.blueprint import TABLE, Blueprint
 from beliefd.api.context import queued_if_large, request, services
 from beliefd.api.inputs import read_body
 from beliefd.api.network_rows import queued_for_rows, stored_rows
-from beliefd.api.querying import as_classifier, ref_beside, resolve, unread_columns
+from beliefd.api.resolving import as_classifier, ref_beside, resolve, unread_columns
 from beliefd.api.schemas import evaluation as schemas
 from beliefd.api.uploads import RowsBody, rows_body
 from beliefd.budget import BytesPer
@@ -54,7 +54,7 @@ class Compared(NamedTuple):
     query=EVALUATE_QUERY,
     body=EVALUATE,
     example={"folds": 3},
-    other_bodies={"text/csv": TEXT},
+    other_bodies=TABLE,
     answer=schemas.EvaluationSchema,
     path_examples={"ref": "xyz"},
 )

@@ -3,10 +3,10 @@
 from flask import Response
 
 from beliefd.api import network_rows
-from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
+from beliefd.api.blueprint import TABLE, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import merged, read_body
-from beliefd.api.querying import as_temporal
+from beliefd.api.resolving import as_temporal
 from beliefd.api.schemas import fitting as schemas
 from beliefd.api.summaries import answer_derived
 from beliefd.api.uploads import rows_body
@@ -36,7 +36,7 @@ REQUEST, QUERY = schemas.FitRequestSchema(), schemas.FitQuerySchema()
         "prior": "current",
         "strength": 100,
     },
-    other_bodies={"text/csv": TEXT},
+    other_bodies=TABLE,
     answer=schemas.FitAnswerSchema,
     statuses=(200, 201),
 )

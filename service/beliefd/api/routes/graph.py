@@ -9,7 +9,7 @@ from beliefd.api.answers import warnings_header
 from beliefd.api.blueprint import TEXT, Blueprint
 from beliefd.api.context import services
 from beliefd.api.inputs import load_json, merged
-from beliefd.api.querying import resolve
+from beliefd.api.resolving import resolve
 from beliefd.api.schemas.graph import GraphQuerySchema, GraphRequestSchema
 from beliefd.explorer.drawing import draw
 

@@ -16,7 +16,7 @@ from beliefd.api.context import record_engine_time, request, services
 from beliefd.api.inference_protocol.adapter import describe_tensors, infer
 from beliefd.api.inference_protocol.tensors import read_tensors
 from beliefd.api.inputs import parse_json, read_body, refuse_query_parameters
-from beliefd.api.querying import context_at, resolve
+from beliefd.api.resolving import context_at, resolve
 from beliefd.api.schemas import inference_protocol as schemas
 from beliefd.api.schemas.queries import UnrollingSchema
 from beliefd.errors import MalformedBody, Problem

@@ -8,13 +8,12 @@ from beliefd.api.answers import json_answer, next_page, no_content
 from beliefd.api.blueprint import FILE, TEXT, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import query_parameters, read_body, safeguards
-from beliefd.api.querying import resolve_model, with_slices
+from beliefd.api.resolving import resolve_model, with_slices
 from beliefd.api.schemas import models as schemas
-from beliefd.api.schemas.editing import EditedModelSchema, EditQuerySchema
 from beliefd.api.schemas.fitting import FitAnswerSchema
 from beliefd.api.schemas.uploads import MODEL_DOCUMENT, UploadQuerySchema
 from beliefd.api.sending import whole_if_short
-from beliefd.api.summaries import entries, etag, saved_answer, summary
+from beliefd.api.summaries import answer_derived, entries, etag, saved_answer, summary
 from beliefd.api.tour import example_model
 from beliefd.api.uploads import read_model
 from beliefd.budget import BytesPer, Part
@@ -73,26 +72,25 @@ def put_model(ref: str) -> Response:
     `target`, or with `kind=network` becomes a network over its columns.
     """
     check_name(ref)
-    service, data, guards = services(), read_body(), safeguards()
-    if replayed := service.store.versions.replay(ref, guards.idempotency):
+    shared, data, guards = services(), read_body(), safeguards()
+    if replayed := shared.store.versions.replay(ref, guards.idempotency):
         return saved_answer(replayed)
     with queued_if_large(BytesPer.FILE_BYTE * len(data)):
-        upload = read_model(data, query_parameters(), service.limits, service.budget)
-        saved = service.store.versions.put(ref, upload, guards)
-    service.cache.keep(saved)
+        upload = read_model(data, query_parameters(), shared.limits, shared.budget)
+        saved = shared.store.versions.put(ref, upload, guards)
     return saved_answer(saved)
 
 
 @blueprint.operation(
     "PATCH",
     "/v1/models/<ref>",
-    query=EditQuerySchema,
+    query=schemas.EditQuerySchema,
     headers=WRITE_HEADERS,
     body=EDIT,
     example={
         "variables": {"MaryCalls": {"rows": [{"given": {"Alarm": False}, "probabilities": {"true": 0.02}}]}}
     },
-    answer=EditedModelSchema,
+    answer=schemas.EditedModelSchema,
     statuses=(200, 201),
 )
 def edit_model(ref: str, query: dict[str, Any]) -> Response:
@@ -106,7 +104,7 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
         raise InvalidRequest(
             f"A version never changes. To make a new one from it, use {name}?base={alias or number}."
         )
-    service, data = services(), read_body()
+    shared, data = services(), read_body()
 
     def build(version: Version, model: Model) -> Change:
         if not isinstance(model, Network | TemporalNetwork):
@@ -117,8 +115,8 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
                 f"{quoted(version)} is of kind {model.kind}, and only a network can be edited. {way_on}"
                 f"GET {name}/export, change that document, and PUT it."
             )
-        network, warnings, added, removed = edit_network(model, edit, service.budget)
-        record = service.store.catalog.fit_record(version)
+        network, warnings, added, removed = edit_network(model, edit, shared.budget)
+        record = shared.store.catalog.fit_record(version)
         if record and isinstance(model, Network) and isinstance(network, Network):
             record, notes = after_edit(record, model, network)
             warnings += notes
@@ -130,11 +128,9 @@ def edit_model(ref: str, query: dict[str, Any]) -> Response:
         return Change(network, (), loses_rows, assumptions + warnings, report, record)
 
     with queued_if_large(BytesPer.FILE_BYTE * len(data)), noting_assumptions() as assumptions:
-        document = load_document(data, FileOptions.of(query, service.limits, assumptions))
+        document = load_document(data, FileOptions.of(query, shared.limits, assumptions))
         edit = validated(EDIT, document, place="The edit")
-        saved = service.store.versions.derive(name, build, safeguards(), query.get("base"))
-    service.cache.keep(saved)
-    return saved_answer(saved)
+        return answer_derived(name, build, query.get("base"))
 
 
 @blueprint.operation(
@@ -189,20 +185,20 @@ def export_model(ref: str, query: dict[str, Any]) -> Response:
 
     JSON loses nothing: uploaded again, it has the same digest.
     """
-    service = services()
+    shared = services()
     version, model = _unrolled_if_asked(ref, query)
     if "tables" in query and not (isinstance(model, Network | TemporalNetwork) and query["format"] == "json"):
         raise InvalidRequest("Only a network that is exported as json takes 'tables'. Leave it out.")
     if isinstance(model, Network | TemporalNetwork) and query.get("tables") == "rows":
         tables = model if isinstance(model, Network) else model.template
         # The text is held twice while its buffer grows.
-        with queued_if_large(2 * written_size(tables, service.limits)):
+        with queued_if_large(2 * written_size(tables, shared.limits)):
             data: Written = network_document.write(model, labelled=True)
         media_type, extension = EXPORTS["json"]
     else:
-        chunks = service.store.chunks.of(version)
+        chunks = shared.store.chunks.of(version)
         with queued_if_large(writing_bytes(model, query["format"]), Part.EXPORT):
-            data, media_type, extension = write_model(model, query["format"], service.limits, chunks)
+            data, media_type, extension = write_model(model, query["format"], shared.limits, chunks)
     headers = {
         **etag(version),
         "Model-Version": str(version),

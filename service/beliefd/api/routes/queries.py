@@ -7,11 +7,12 @@ from typing import Any
 from flask import Response
 
 from beliefd.api.access import Access
-from beliefd.api.answers import CSV, json_answer, warnings_header
-from beliefd.api.blueprint import TEXT, Blueprint
+from beliefd.api.answers import csv_answer, json_answer, warnings_header
+from beliefd.api.blueprint import TABLE, Blueprint
 from beliefd.api.context import record_engine_time
 from beliefd.api.inputs import merged, wants_csv
-from beliefd.api.querying import TableOfCases, context_at, load_cases, run_on_cases, run_query, stamped
+from beliefd.api.querying import TableOfCases, load_cases, run_on_cases, run_query, stamped
+from beliefd.api.resolving import context_at
 from beliefd.api.schemas import queries as takes
 from beliefd.api.schemas import query_answers as gives
 from beliefd.data.csv.writing import stream_coded_table
@@ -36,7 +37,6 @@ blueprint = Blueprint(
 
 BOTH_CALL = {"JohnCalls": True, "MaryCalls": True}
 GO_HOME = {"go home": {"true": -50}, "stay": {"Burglary": -2000}}
-TABLE = {"text/csv": TEXT}
 
 
 @blueprint.operation(
@@ -158,9 +158,8 @@ def query_sample(ref: str, query: dict[str, Any], body: dict[str, Any]) -> Respo
         return stamped(version, sample(context, body), started)
     draws = draw(context, body)
     record_engine_time(started)
-    headers = {"Model-Version": str(version), "Sample-Seed": str(draws.seed)}
-    headers |= warnings_header(draws.parsed.warnings)
-    return Response(stream_coded_table(draws.labels, draws.states), headers=headers, content_type=CSV)
+    headers = {"Sample-Seed": str(draws.seed), **warnings_header(draws.parsed.warnings)}
+    return csv_answer(version, stream_coded_table(draws.labels, draws.states), headers)
 
 
 @blueprint.operation(

@@ -6,17 +6,11 @@ from functools import partial
 from flask import Response
 
 from beliefd.api.access import Access
-from beliefd.api.answers import CSV
-from beliefd.api.blueprint import TEXT, Blueprint
+from beliefd.api.answers import csv_answer
+from beliefd.api.blueprint import TABLE, Blueprint
 from beliefd.api.context import record_engine_time, services
-from beliefd.api.querying import (
-    TableOfCases,
-    as_temporal,
-    load_cases,
-    resolve_temporal,
-    stamped,
-    table_options,
-)
+from beliefd.api.querying import TableOfCases, load_cases, stamped, table_options
+from beliefd.api.resolving import as_temporal, resolve_temporal
 from beliefd.api.schemas import series as schemas
 from beliefd.budget import Deadline
 from beliefd.data.csv.writing import write_csv
@@ -37,7 +31,6 @@ blueprint = Blueprint(
 )
 
 UMBRELLAS = [{"Umbrella": True}, {"Umbrella": True}, {}, {"Umbrella": False}]
-TABLE = {"text/csv": TEXT}
 operation = partial(
     blueprint.operation, "POST", other_bodies=TABLE, other_answers=TABLE, path_examples={"ref": "weather"}
 )
@@ -120,15 +113,13 @@ def _run_on_table(ref: str, kind: type[SeriesQuery], body: TableOfCases) -> Resp
     if "state" in given and len(found.labels) > 1:
         raise InvalidRequest(f"A 'state' carries on one series, but the table has {len(found.labels):,}.")
     targets = {"targets": split_names(given["targets"], model.index.names)} if "targets" in given else {}
-    query, kept = (
-        kind(context, {**given, **targets}, found, state),
-        kept_names(table, split_names(keep, table.names)),
-    )
+    query = kind(context, {**given, **targets}, found, state)
+    kept = kept_names(table, split_names(keep, table.names))
     with writing.reserve_for(query):
         passed = dict.fromkeys(filter(None, [sequence, *(name for name in table.names if name in kept)]))
         columns = writing.as_table(query, list(passed))
         record_engine_time(started)
-        return Response(write_csv(columns), content_type=CSV, headers={"Model-Version": str(version)})
+        return csv_answer(version, write_csv(columns))
 
 
 def _context_at(ref: str, kind: type[SeriesQuery]) -> tuple[Version, SeriesContext]:

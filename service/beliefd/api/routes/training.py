@@ -5,12 +5,12 @@ from contextlib import nullcontext
 from flask import Response
 
 from beliefd.api import network_rows
-from beliefd.api.answers import CSV, JSON, json_answer, next_page, stream_json
-from beliefd.api.blueprint import TEXT, WRITE_HEADERS, Blueprint
+from beliefd.api.answers import JSON, csv_answer, json_answer, next_page, stream_json
+from beliefd.api.blueprint import TABLE, WRITE_HEADERS, Blueprint
 from beliefd.api.context import queued_if_large, services
 from beliefd.api.inputs import read_body, wants_csv
 from beliefd.api.network_rows import queued_for_rows, stored_rows
-from beliefd.api.querying import as_classifier, resolve_model
+from beliefd.api.resolving import as_classifier, resolve_model
 from beliefd.api.schemas import training as schemas
 from beliefd.api.schemas.fitting import FitAnswerSchema, RefitSchema, RelearnSchema
 from beliefd.api.sending import whole_if_short
@@ -52,7 +52,7 @@ XYZ = {"ref": "xyz", "name": "xyz"}
     headers=WRITE_HEADERS,
     body=APPEND,
     example={"rows": [{"x": 1, "y": 3, "z": 2, "class": "A"}]},
-    other_bodies={"text/csv": TEXT},
+    other_bodies=TABLE,
     answer=FitAnswerSchema,
     statuses=(200, 201),
     path_examples=XYZ,
@@ -91,7 +91,7 @@ def append_rows(ref: str, query: Given) -> Response:
     "/v1/models/<ref>/rows",
     query=schemas.RowsQuerySchema,
     answer=schemas.RowPageSchema,
-    other_answers={"text/csv": TEXT},
+    other_answers=TABLE,
     path_examples=XYZ,
 )
 def get_rows(ref: str, query: Given) -> Response:
@@ -107,8 +107,7 @@ def get_rows(ref: str, query: Given) -> Response:
     stored, start, limit = stored_rows(version, model), query["offset"], query.get("limit")
     if wants_csv(query.get("format")):
         end = min(start + (limit or model.row_count), model.row_count)
-        text = whole_if_short(stream_data_set(stored, start, end))
-        return Response(text, content_type=CSV, headers={"Model-Version": str(version)})
+        return csv_answer(version, whole_if_short(stream_data_set(stored, start, end)))
     end = start + min(limit or PAGE_ROWS, PAGE_CELLS // len(model.columns))
     # The link names the version, so that an append in between does not move the pages.
     more = next_page(f"/v1/models/{version}/rows", offset=end) if end < model.row_count else None

@@ -4,10 +4,11 @@ from marshmallow import Schema, fields, validate
 
 from beliefd.api.schemas.models import ModelStampSchema
 from beliefd.api.schemas.query_answers import EntrySchema, StampedSchema
+from beliefd.schemas import about
 
 
 def _names(description: str) -> fields.Field:
-    return fields.List(fields.String(), required=True, metadata={"description": description})
+    return fields.List(fields.String(), required=True, metadata=about(description))
 
 
 def _shares() -> fields.Field:
@@ -25,7 +26,7 @@ class DiffQuerySchema(Schema):
     top = fields.Integer(
         load_default=20,
         validate=validate.Range(1, 100_000),
-        metadata={"description": "How many entries, and how many marginals."},
+        metadata=about("How many entries, and how many marginals."),
     )
 
 
@@ -68,7 +69,7 @@ class ChangedEntrySchema(EntrySchema):
 
 class MovedMarginalSchema(Schema):
     variable = fields.String(required=True)
-    distance = fields.Float(required=True, metadata={"description": "Total variation distance."})
+    distance = fields.Float(required=True, metadata=about("Total variation distance."))
     before = _shares()
     after = _shares()
 

@@ -2,9 +2,9 @@
 
 from marshmallow import Schema, fields, validate
 
-from beliefd.api.schemas.models import SavedModelSchema
+from beliefd.api.schemas.models import BaseQuerySchema, SavedModelSchema
 from beliefd.api.schemas.series import SEQUENCE
-from beliefd.api.schemas.training import BaseQuerySchema, DropSchema, FileQuerySchema
+from beliefd.api.schemas.training import DropSchema, FileQuerySchema
 from beliefd.api.schemas.uploads import TotalsSchema
 from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
@@ -20,7 +20,7 @@ KEEP_ROWS = "Whether the version stores the rows, so that more can join them. Tr
 
 
 def _setting(kind: type[fields.Field], lowest: float, highest: float, description: str) -> fields.Field:
-    return kind(validate=validate.Range(lowest, highest), metadata={"description": description})
+    return kind(validate=validate.Range(lowest, highest), metadata=about(description))
 
 
 class FitSettingsSchema(Schema):
@@ -50,11 +50,11 @@ class FitQuerySchema(FitOptionsSchema, TotalsSchema, BaseQuerySchema, FileQueryS
 
 class FitRequestSchema(FitOptionsSchema):
     rows = rows_field(required=True)
-    keep_rows = Flag(metadata={"description": KEEP_ROWS})
+    keep_rows = Flag(metadata=about(KEEP_ROWS))
 
 
 class RefitSchema(FitSettingsSchema, DropSchema):
-    relearn = Names(metadata={"description": "Variables whose edited rows are to be learned again."})
+    relearn = Names(metadata=about("Variables whose edited rows are to be learned again."))
 
 
 class RelearnSchema(StructureFields, Described, FitSettingsSchema, DropSchema):  # type: ignore[misc]
@@ -77,37 +77,29 @@ class StructureScoreSchema(Schema):
 
 
 class UntouchedSchema(Schema):
-    tables = fields.List(
-        fields.String(), required=True, metadata={"description": "Whole tables, by variable."}
-    )
+    tables = fields.List(fields.String(), required=True, metadata=about("Whole tables, by variable."))
     rows = fields.Dict(
         values=fields.Integer(),
         required=True,
-        metadata={"description": "For other variables, how many rows."},
+        metadata=about("For other variables, how many rows."),
     )
 
 
 class FitAnswerSchema(SavedModelSchema):
     """The report is for a network. A replay whose Idempotency-Key was stored by release 0.1.0 lacks it."""
 
-    rows = fields.Float(metadata={"description": "All that the tables were fitted to, by weight."})
-    sequences = fields.Integer(
-        metadata={"description": "For a temporal network, how many series there were."}
-    )
+    rows = fields.Float(metadata=about("All that the tables were fitted to, by weight."))
+    sequences = fields.Integer(metadata=about("For a temporal network, how many series there were."))
     method = fields.String(validate=validate.OneOf(("counting", "em")))
-    log_likelihood = fields.Float(
-        metadata={"description": "Of the rows under the new tables; a natural log."}
-    )
-    kept = fields.Nested(UntouchedSchema, metadata={"description": "What the data does not settle."})
-    left_uniform = fields.Nested(
-        UntouchedSchema, metadata={"description": "The same, where there was no table."}
-    )
+    log_likelihood = fields.Float(metadata=about("Of the rows under the new tables; a natural log."))
+    kept = fields.Nested(UntouchedSchema, metadata=about("What the data does not settle."))
+    left_uniform = fields.Nested(UntouchedSchema, metadata=about("The same, where there was no table."))
     converged = fields.Boolean()
     iterations = fields.Integer()
     starts = fields.Integer()
     objective = fields.List(
         fields.Float(),
-        metadata={"description": "The log-likelihood plus the prior's term, after each iteration."},
+        metadata=about("The log-likelihood plus the prior's term, after each iteration."),
     )
     arcs = fields.List(fields.Nested(LearnedArcSchema), metadata=about("Of a search, the strongest first."))
     score = fields.Nested(StructureScoreSchema)

@@ -5,16 +5,15 @@ from typing import Any
 from marshmallow import Schema, fields, pre_load, validate
 
 from beliefd.api.schemas.queries import ConditionsSchema, slices_parameter
+from beliefd.schemas import about
 
 
 class GraphQuerySchema(Schema):
     slices = slices_parameter()
-    focus = fields.List(
-        fields.String(), metadata={"description": "Draw only these variables and their neighbours."}
-    )
+    focus = fields.List(fields.String(), metadata=about("Draw only these variables and their neighbours."))
     depth = fields.Integer(
         validate=validate.Range(0, 1_000_000),
-        metadata={"description": "How many arcs from `focus` to go, either way. 1 by default."},
+        metadata=about("How many arcs from `focus` to go, either way. 1 by default."),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, pre_load, validate
 
 from beliefd.api.inference_protocol.tensors import BYTES, NUMERIC_TYPES
+from beliefd.schemas import about
 
 
 def _parameters(description: str) -> fields.Field:
@@ -22,12 +23,12 @@ class _Sent(Schema):
 
 
 class InputTensorSchema(_Sent):
-    name = fields.String(required=True, metadata={"description": "A variable."})
+    name = fields.String(required=True, metadata=about("A variable."))
     shape = fields.List(
         fields.Integer(strict=True, validate=validate.Range(min=0)),
         required=True,
         validate=validate.Length(max=8),
-        metadata={"description": "`[cases]` or `[cases, 1]`."},
+        metadata=about("`[cases]` or `[cases, 1]`."),
     )
     datatype = fields.String(required=True, validate=validate.OneOf((BYTES, *NUMERIC_TYPES)))
     parameters = _parameters("`binary_data_size`, in place of `data`.")
@@ -41,7 +42,7 @@ class InputTensorSchema(_Sent):
 
 
 class RequestedOutputSchema(_Sent):
-    name = fields.String(required=True, metadata={"description": "A variable."})
+    name = fields.String(required=True, metadata=about("A variable."))
     parameters = _parameters("`binary_data`.")
 
 
@@ -54,7 +55,7 @@ class InferenceRequestSchema(_Sent):
     inputs = fields.List(fields.Nested(InputTensorSchema), required=True)
     outputs = fields.List(
         fields.Nested(RequestedOutputSchema),
-        metadata={"description": "By default every variable, or a classifier's target."},
+        metadata=about("By default every variable, or a classifier's target."),
     )
 
 
@@ -66,7 +67,7 @@ class TensorMetadataSchema(Schema):
 
 
 class OutputTensorSchema(TensorMetadataSchema):
-    data = fields.List(fields.Float(), metadata={"description": "Cases × states, a case at a time."})
+    data = fields.List(fields.Float(), metadata=about("Cases × states, a case at a time."))
 
 
 class InferenceResponseSchema(Schema):
@@ -102,4 +103,4 @@ class ModelReadySchema(Schema):
 
 
 class InferenceErrorSchema(Schema):
-    error = fields.String(required=True, metadata={"description": "The problem's code, a colon, its detail."})
+    error = fields.String(required=True, metadata=about("The problem's code, a colon, its detail."))

@@ -2,9 +2,11 @@
 
 from marshmallow import Schema, fields, validate
 
-from beliefd.data.options import Choice
+from beliefd.api.schemas.uploads import TextFileSchema
+from beliefd.data.options import Choice, text_option
 from beliefd.formats.registry import EXPORTS, KINDS
 from beliefd.model.temporal import TIMES
+from beliefd.schemas import about
 from beliefd.store.refs import NAME
 
 VERSION_NUMBER = validate.Range(1, 2**53)
@@ -15,7 +17,7 @@ class ModelStampSchema(Schema):
 
     name = fields.String(required=True)
     version = fields.Integer(required=True)
-    digest = fields.String(required=True, metadata={"description": "SHA-256 of what the version means."})
+    digest = fields.String(required=True, metadata=about("SHA-256 of what the version means."))
 
 
 class VersionSchema(ModelStampSchema):
@@ -28,7 +30,7 @@ class RangeSchema(Schema):
     low = fields.Float(required=True, allow_none=True)
     high = fields.Float(required=True, allow_none=True)
     closed = fields.String(
-        required=True, metadata={"description": "The ends that it holds: low, high, both or neither."}
+        required=True, metadata=about("The ends that it holds: low, high, both or neither.")
     )
 
 
@@ -46,9 +48,9 @@ class VariableSummarySchema(TimedSchema):
     name = fields.String(required=True)
     states = fields.List(fields.String(), required=True)
     parents = fields.List(fields.String(), required=True)
-    type = fields.String(metadata={"description": "The type of a classifier's column."})
+    type = fields.String(metadata=about("The type of a classifier's column."))
     bins = fields.List(
-        fields.Float(), metadata={"description": "Where a numeric column is cut, if it is not Gaussian."}
+        fields.Float(), metadata=about("Where a numeric column is cut, if it is not Gaussian.")
     )
     title = fields.String()
     description = fields.String()
@@ -57,12 +59,12 @@ class VariableSummarySchema(TimedSchema):
     values = fields.List(fields.Float())
     ranges = fields.List(
         fields.Nested(RangeSchema),
-        metadata={"description": "Each state's numbers, where its name says more than `intervals` can."},
+        metadata=about("Each state's numbers, where its name says more than `intervals` can."),
     )
     role = fields.String()
     cost = fields.Float()
     decision = fields.Boolean()
-    states_from_data = fields.Boolean(metadata={"description": "Whether a fit may replace its states."})
+    states_from_data = fields.Boolean(metadata=about("Whether a fit may replace its states."))
 
 
 class UtilitySummarySchema(TimedSchema):
@@ -75,30 +77,30 @@ class UtilitySummarySchema(TimedSchema):
 
 
 class FitSummarySchema(Schema):
-    rows = fields.Integer(required=True, metadata={"description": "How many are stored."})
+    rows = fields.Integer(required=True, metadata=about("How many are stored."))
     columns = fields.List(fields.String(), required=True)
-    settings = fields.Dict(required=True, metadata={"description": "Those that were given."})
+    settings = fields.Dict(required=True, metadata=about("Those that were given."))
     weight = fields.String()
     case = fields.String()
-    structure = fields.Dict(metadata={"description": "The options of the search that found its arcs."})
+    structure = fields.Dict(metadata=about("The options of the search that found its arcs."))
     edited = fields.Dict(
         values=fields.Integer(),
         required=True,
-        metadata={"description": "By variable, how many rows of its table were edited, and are not learned."},
+        metadata=about("By variable, how many rows of its table were edited, and are not learned."),
     )
 
 
 class ModelSummarySchema(VersionSchema):
     title = fields.String()
     description = fields.String()
-    structure_only = fields.Boolean(metadata={"description": "Whether a network is yet to be fitted."})
-    slices = fields.Integer(metadata={"description": "Only a temporal network has these."})
-    target = fields.String(metadata={"description": "What a classifier predicts."})
-    structure = fields.String(metadata={"description": "A classifier's: naive, tan or auto."})
-    weight = fields.String(metadata={"description": "The column of the stored rows' weights."})
-    fit = fields.Nested(FitSummarySchema, metadata={"description": "For a network that keeps its rows."})
+    structure_only = fields.Boolean(metadata=about("Whether a network is yet to be fitted."))
+    slices = fields.Integer(metadata=about("Only a temporal network has these."))
+    target = fields.String(metadata=about("What a classifier predicts."))
+    structure = fields.String(metadata=about("A classifier's: naive, tan or auto."))
+    weight = fields.String(metadata=about("The column of the stored rows' weights."))
+    fit = fields.Nested(FitSummarySchema, metadata=about("For a network that keeps its rows."))
     class_prior = fields.Raw(metadata={"description": "If one was set.", "type": ["object", "string"]})
-    parameters = fields.Integer(required=True, metadata={"description": "How many numbers are free."})
+    parameters = fields.Integer(required=True, metadata=about("How many numbers are free."))
     log10_joint_size = fields.Float(required=True)
     variables = fields.List(fields.Nested(VariableSummarySchema), required=True)
     utilities = fields.List(fields.Nested(UtilitySummarySchema))
@@ -108,9 +110,22 @@ class SavedModelSchema(ModelSummarySchema):
     warnings = fields.List(fields.String(), required=True)
 
 
+class BaseQuerySchema(Schema):
+    base = text_option("The version number or alias to build on. By default the latest.")
+
+
+class EditQuerySchema(BaseQuerySchema, TextFileSchema):
+    """The body is `NetworkEdit`, among the documents' schemas."""
+
+
+class EditedModelSchema(SavedModelSchema):
+    added = fields.List(fields.String(), required=True, metadata=about("Variables and utilities."))
+    removed = fields.List(fields.String(), required=True)
+
+
 class PageSchema(Schema):
     next = fields.String(
-        required=True, allow_none=True, metadata={"description": "The URL of the next page, if there is one."}
+        required=True, allow_none=True, metadata=about("The URL of the next page, if there is one.")
     )
 
 
@@ -129,26 +144,22 @@ class PageQuerySchema(Schema):
 class ModelPageQuerySchema(PageQuerySchema):
     after = fields.String(
         validate=validate.Regexp(rf"^{NAME.pattern}$", error="Not a model's name."),
-        metadata={"description": "List the names that sort after this one."},
+        metadata=about("List the names that sort after this one."),
     )
     search = fields.String(
         validate=validate.Regexp(r"^[^\x00]{0,128}$", error="Takes up to 128 characters, and no NUL."),
-        metadata={"description": "List the names that have each of these words in them, in any letter case."},
+        metadata=about("List the names that have each of these words in them, in any letter case."),
     )
 
 
 class VersionPageQuerySchema(PageQuerySchema):
-    before = fields.Integer(
-        validate=VERSION_NUMBER, metadata={"description": "List the versions below this."}
-    )
+    before = fields.Integer(validate=VERSION_NUMBER, metadata=about("List the versions below this."))
 
 
 class UnrolledQuerySchema(Schema):
     slices = fields.Integer(
         validate=validate.Range(1, 2**53),
-        metadata={
-            "description": "Gives a temporal network as an ordinary one, unrolled to this many slices."
-        },
+        metadata=about("Gives a temporal network as an ordinary one, unrolled to this many slices."),
     )
 
 
@@ -160,7 +171,7 @@ class ExportQuerySchema(UnrolledQuerySchema):
 
 
 class DeleteQuerySchema(Schema):
-    all = fields.Boolean(load_default=False, metadata={"description": "Delete every version of the name."})
+    all = fields.Boolean(load_default=False, metadata=about("Delete every version of the name."))
 
 
 class AliasTargetSchema(Schema):
@@ -177,7 +188,7 @@ class AliasSchema(ModelStampSchema):
     history = fields.List(
         fields.Nested(AliasMoveSchema),
         required=True,
-        metadata={"description": "Where the alias has pointed, newest first, starting with now."},
+        metadata=about("Where the alias has pointed, newest first, starting with now."),
     )
 
 

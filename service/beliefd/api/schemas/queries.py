@@ -8,7 +8,7 @@ from beliefd.api.schemas.uploads import TableFileSchema
 from beliefd.data.options import Choice, Switch, names_option, text_option
 from beliefd.data.sniffing import TABLE_FORMATS
 from beliefd.model.network_checks import LARGEST_UTILITY
-from beliefd.schemas import Flag, Names, Number
+from beliefd.schemas import Flag, Names, Number, about
 
 NOT_EMPTY = validate.Length(min=1, error="must not be empty.")
 SCALAR = {"type": ["string", "number", "boolean"]}
@@ -21,12 +21,12 @@ PROPOSITION_HELP = "A proposition, such as `Alarm and not (Burglary or Season in
 
 def _names(description: str, *, at_least: int = 1, **options: Any) -> fields.Field:
     length = NOT_EMPTY if at_least else None
-    return Names(validate=length, metadata={"description": description}, **options)
+    return Names(validate=length, metadata=about(description), **options)
 
 
 def _whole(description: str, lowest: int = 1) -> fields.Field:
     return fields.Integer(
-        strict=True, validate=validate.Range(lowest, 2**63 - 1), metadata={"description": description}
+        strict=True, validate=validate.Range(lowest, 2**63 - 1), metadata=about(description)
     )
 
 
@@ -51,7 +51,7 @@ def _event(description: str, **options: Any) -> fields.Field:
 
 class Chance(fields.Float):
     def __init__(self, description: str, **options: Any) -> None:
-        super().__init__(validate=validate.Range(0, 1), metadata={"description": description}, **options)
+        super().__init__(validate=validate.Range(0, 1), metadata=about(description), **options)
 
     def _validated(self, value: Any) -> float:
         if isinstance(value, str):
@@ -84,7 +84,7 @@ SLICES_HELP = "How many slices of a temporal network to unroll. By default, the 
 
 
 def slices_parameter() -> fields.Field:
-    return fields.Integer(validate=validate.Range(1, 2**53), metadata={"description": SLICES_HELP})
+    return fields.Integer(validate=validate.Range(1, 2**53), metadata=about(SLICES_HELP))
 
 
 class UnrollingSchema(Schema):
@@ -106,7 +106,7 @@ class ConditionsSchema(UnrollingSchema):
 
 
 class CasesSchema(ConditionsSchema):
-    steps = fields.Boolean(truthy={True}, falsy={False}, metadata={"description": "Show the working."})
+    steps = fields.Boolean(truthy={True}, falsy={False}, metadata=about("Show the working."))
     # Each case is checked apart, so that a bad one is answered in its place.
     cases = fields.Raw(
         metadata={
@@ -118,7 +118,7 @@ class CasesSchema(ConditionsSchema):
 
 
 def _positive(description: str) -> fields.Field:
-    return Number(validate=validate.Range(0, min_inclusive=False), metadata={"description": description})
+    return Number(validate=validate.Range(0, min_inclusive=False), metadata=about(description))
 
 
 class EstimableSchema(Schema):
@@ -137,7 +137,7 @@ class EstimableSchema(Schema):
 
 class PosteriorRequestSchema(CasesSchema, EstimableSchema):
     targets = _names("All variables by default.", at_least=0, allow_none=True)
-    moments = Flag(metadata={"description": "Add the mean and sd of each target that has numbers."})
+    moments = Flag(metadata=about("Add the mean and sd of each target that has numbers."))
 
 
 class ProbabilityRequestSchema(CasesSchema, EstimableSchema):
@@ -145,7 +145,7 @@ class ProbabilityRequestSchema(CasesSchema, EstimableSchema):
 
 
 class ClassifyRequestSchema(CasesSchema, EstimableSchema):
-    target = fields.String(metadata={"description": "Any variable. A classifier's own target by default."})
+    target = fields.String(metadata=about("Any variable. A classifier's own target by default."))
 
 
 class JointRequestSchema(ConditionsSchema):
@@ -173,7 +173,7 @@ class SampleRequestSchema(ConditionsSchema):
 
 class SampleQuerySchema(Schema):
     format = fields.String(
-        validate=validate.OneOf(("json", "csv")), metadata={"description": "Or send `Accept: text/csv`."}
+        validate=validate.OneOf(("json", "csv")), metadata=about("Or send `Accept: text/csv`.")
     )
 
 
@@ -181,7 +181,7 @@ class NextObservationRequestSchema(ConditionsSchema, EstimableSchema):
     targets = _names(
         "What you want to know. By default, those with the role `target`, or a classifier's own."
     )
-    target = fields.String(metadata={"description": "In place of `targets`, for just one."})
+    target = fields.String(metadata=about("In place of `targets`, for just one."))
     candidates = _names(
         "What could be observed. By default, the unobserved variables with the role `observation`, or all "
         "of them if none has it. Never a target."
@@ -200,12 +200,12 @@ def _actions() -> fields.Field:
         error_messages={"invalid": 'must be an object of payoffs by proposition, as in {{"true": -10}}.'},
     )
     description = "For a model with no decisions: by action, a payoff for each of some propositions."
-    return fields.Dict(fields.String(), payoffs, validate=NOT_EMPTY, metadata={"description": description})
+    return fields.Dict(fields.String(), payoffs, validate=NOT_EMPTY, metadata=about(description))
 
 
 class DecideRequestSchema(CasesSchema):
     actions = _actions()
-    policies = Flag(metadata={"description": "Also give each open decision's choice in every situation."})
+    policies = Flag(metadata=about("Also give each open decision's choice in every situation."))
 
 
 class ValueOfInformationRequestSchema(ConditionsSchema):
@@ -224,7 +224,7 @@ class ExplainRequestSchema(ConditionsSchema):
 
 class SensitivityRequestSchema(ExplainRequestSchema):
     top = _whole("How many parameters. 20 by default.")
-    include_zeros = Flag(metadata={"description": "Also list the entries that are exactly 0 or 1."})
+    include_zeros = Flag(metadata=about("Also list the entries that are exactly 0 or 1."))
 
 
 class BayesRuleRequestSchema(Schema):
@@ -232,7 +232,7 @@ class BayesRuleRequestSchema(Schema):
     likelihood = Chances("P(E | H), in the shape of `prior`.")
     marginal = Chance("P(E)")
     likelihood_otherwise = Chance("P(E | not H), or given none of the hypotheses.")
-    steps = Flag(metadata={"description": "Show the working."})
+    steps = Flag(metadata=about("Show the working."))
 
 
 TABLE_ONLY = "With a table as the body only."

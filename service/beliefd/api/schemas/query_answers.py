@@ -7,10 +7,11 @@ from marshmallow import Schema, fields, validate
 from beliefd.api.schemas.models import ModelStampSchema
 from beliefd.api.schemas.problems import ProblemSchema
 from beliefd.api.schemas.queries import CHANCES
+from beliefd.schemas import about
 
 
 def _number(description: str = "", **options: Any) -> fields.Field:
-    return fields.Float(metadata={"description": description} if description else {}, **options)
+    return fields.Float(metadata=about(description) if description else {}, **options)
 
 
 def _by_name(values: fields.Field, **options: Any) -> fields.Field:
@@ -26,7 +27,7 @@ def _assignment(**options: Any) -> fields.Field:
 
 
 class WarnedSchema(Schema):
-    warnings = fields.List(fields.String(), metadata={"description": "What was left out or adjusted."})
+    warnings = fields.List(fields.String(), metadata=about("What was left out or adjusted."))
 
 
 class StampedSchema(WarnedSchema):
@@ -42,7 +43,7 @@ class EstimatedSchema(WarnedSchema):
 
 class CaseErrorSchema(Schema):
     error = fields.Nested(
-        ProblemSchema, metadata={"description": "The problem with this case, in place of its answer."}
+        ProblemSchema, metadata=about("The problem with this case, in place of its answer.")
     )
 
 
@@ -90,9 +91,7 @@ class AtomicEventSchema(Schema):
 
 class SumSchema(Schema):
     terms = _list_of(AtomicEventSchema, required=True)
-    complete = fields.Boolean(
-        required=True, metadata={"description": "False if only the largest are listed."}
-    )
+    complete = fields.Boolean(required=True, metadata=about("False if only the largest are listed."))
     sum = _number(required=True, allow_none=True)
 
 
@@ -171,7 +170,7 @@ class MostProbableAnswerSchema(StampedSchema):
 class IndependenceAnswerSchema(StampedSchema):
     independent = fields.Boolean(required=True)
     basis = fields.String(required=True, validate=validate.OneOf(("graph", "numbers")))
-    path = fields.List(fields.String(), metadata={"description": "An open path from x to y."})
+    path = fields.List(fields.String(), metadata=about("An open path from x to y."))
 
 
 class SampleAnswerSchema(StampedSchema):
@@ -188,8 +187,8 @@ class CandidateSchema(Schema):
 
 
 class NextObservationAnswerSchema(StampedSchema, EstimatedSchema):
-    target = fields.String(metadata={"description": "Where just one was asked about."})
-    targets = fields.List(fields.String(), required=True, metadata={"description": "Those not yet observed."})
+    target = fields.String(metadata=about("Where just one was asked about."))
+    targets = fields.List(fields.String(), required=True, metadata=about("Those not yet observed."))
     entropy = _number(
         "The bits still unknown about them; null if that is too complex.", required=True, allow_none=True
     )
@@ -251,14 +250,12 @@ class BayesRuleAnswerSchema(WarnedSchema):
 
 class PolicyRowSchema(Schema):
     given = _assignment(required=True)
-    choice = fields.String(
-        required=True, allow_none=True, metadata={"description": "Null if it cannot occur."}
-    )
+    choice = fields.String(required=True, allow_none=True, metadata=about("Null if it cannot occur."))
 
 
 class PayoffTermSchema(Schema):
-    when = fields.String(metadata={"description": "With `actions`, the proposition."})
-    utility = fields.String(metadata={"description": "Otherwise the utility, with its parents in `given`."})
+    when = fields.String(metadata=about("With `actions`, the proposition."))
+    utility = fields.String(metadata=about("Otherwise the utility, with its parents in `given`."))
     given = _assignment()
     probability = _number(required=True)
     payoff = _number(required=True)
@@ -266,12 +263,10 @@ class PayoffTermSchema(Schema):
 
 class DecideResultSchema(WarnedSchema):
     expected_utility = _number("Of the best strategy.")
-    decision = fields.String(allow_none=True, metadata={"description": "The first that is open."})
+    decision = fields.String(allow_none=True, metadata=about("The first that is open."))
     options = _by_name(_number("If it were made now, on what is known now."))
     best = fields.String(allow_none=True)
-    awaiting = fields.List(
-        fields.String(), metadata={"description": "Its parents that are not yet observed."}
-    )
+    awaiting = fields.List(fields.String(), metadata=about("Its parents that are not yet observed."))
     policies = _by_name(_list_of(PolicyRowSchema))
     steps = _by_name(_list_of(PayoffTermSchema))
 

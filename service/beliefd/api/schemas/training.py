@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from beliefd.api.schemas.models import ModelStampSchema, PageSchema
+from beliefd.api.schemas.models import BaseQuerySchema, ModelStampSchema, PageSchema
 from beliefd.api.schemas.uploads import TableFileSchema, TextFileSchema, TotalsSchema, TrainingQuerySchema
 from beliefd.data.declarations import CASES
 from beliefd.data.json_rows import rows_field
@@ -21,10 +21,6 @@ MAX_PAGE_ROWS = 100_000
 
 def by_class(values: fields.Field, description: str, *, required: bool = True) -> fields.Dict:
     return fields.Dict(fields.String(), values, required=required, metadata=about(description))
-
-
-class BaseQuerySchema(Schema):
-    base = text_option("The version number or alias to build on. By default the latest.")
 
 
 class FileQuerySchema(TableFileSchema):

@@ -12,6 +12,7 @@ from beliefd.formats.documents.schemas import JointDocument, NetworkDocument
 from beliefd.formats.network_table import LearnedNetworkDocument, StructureQuerySchema
 from beliefd.formats.registry import KINDS, UPLOAD_FORMATS
 from beliefd.model.classifier_tree import STRUCTURES
+from beliefd.schemas import about
 
 MODEL_DOCUMENT = {"oneOf": [NetworkDocument, JointDocument, ClassifierDocument, LearnedNetworkDocument]}
 
@@ -40,7 +41,7 @@ class TrainingQuerySchema(StructureQuerySchema):
     description = text_option("Replaces the one in the body.")
     target = text_option(ABOUT["target"])
     structure = Choice(STRUCTURES, ABOUT["structure"])
-    m = fields.Float(metadata={"description": ABOUT["m"]})
+    m = fields.Float(metadata=about(ABOUT["m"]))
     case = Choice(CASES, ABOUT["case"])
     numeric = names_option(ABOUT["numeric"])
     categorical = names_option(ABOUT["categorical"])
