@@ -149,6 +149,11 @@ def ask(api):
         ok(api.post(f"/v1/models/weather/{query}?sequence=id", data="id,Rain,Umbrella\na,,true\nb,true,\n"))
     state = ok(api.post("/v1/models/weather/filter", json={"observations": [{}]})).json["state"]
     ok(api.post("/v1/models/weather/filter", json={"state": state, "ahead": 2}))
+    # Enough different rows that those beyond the target's part are only checked to be possible.
+    separated = {"kind": "network", "variables": [{"name": f"v{n}", "table": [0, 1]} for n in range(200)]}
+    ok(api.put("/v1/models/separated", json=separated))
+    gaps = pl.DataFrame({f"v{n}": ["false"] * n + ["?"] + ["false"] * (199 - n) for n in range(200)})
+    ok(api.post("/v1/models/separated/posterior?targets=v0", data=gaps.write_csv()))
     # Too large for the light path.
     for name in ("posterior", "sample"):
         ok(api.post(f"/v1/models/grid/{name}", json={"evidence": {"g15_15": True}}))

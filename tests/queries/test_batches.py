@@ -2,10 +2,16 @@
 
 import csv
 import io
+import json
 import math
 import random
+from urllib.parse import urlencode
 
 import pytest
+
+from beliefd.engine import requisite
+from tests.support.enumeration import Situation, distribution
+from tests.support.random_models import random_gates, random_network, random_situation
 
 # P(Burglary | …), from the textbook.
 JOHN, BOTH, NEITHER_KNOWN = 0.016283729946769937, 0.28417183536439294, 0.001
@@ -176,3 +182,49 @@ def test_rows_with_scattered_gaps_keep_their_own_answers(service):
     body = "JohnCalls,MaryCalls\n" + "\n".join(row for row, _ in picked)
     answered = table(service.example("burglary"), "posterior?targets=Burglary", body)
     assert numbers(answered, "Burglary=true") == pytest.approx([chance for _, chance in picked])
+
+
+def assert_as_enumerated(oracle, situation, target, shares, error):
+    if worlds := oracle.worlds(situation):
+        expected = distribution(worlds, [target])
+        assert list(map(float, shares)) == pytest.approx([expected[each,] for each in oracle.states[target]])
+    else:
+        assert error.startswith("impossible_evidence")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("words", [1, 16])
+def test_rows_answered_from_the_targets_part_are_still_checked_to_be_possible(service, monkeypatch, words):
+    for name, value in {"MIN_REST_SHARE": 0, "MIN_REST_WORK": 0, "MAX_WORDS": words}.items():
+        monkeypatch.setattr(requisite, name, value)
+    monkeypatch.setattr("beliefd.engine.batching.MAX_DISTINCT_SHARE", words > 1)
+    for seed in range(words, words + 15):
+        rng = random.Random(seed)
+        oracle = random_network(rng) if seed % 8 else random_gates(rng)
+        target, columns = rng.choice(oracle.names), rng.sample(oracle.names, (len(oracle.names) + 1) // 2)
+        choices = [oracle.states[name] + [None] * (rng.random() < 0.3) for name in columns]
+        kinds = [dict(zip(columns, map(rng.choice, choices), strict=True)) for _ in range(4)]
+        cases, shared = rng.choices(kinds, k=70), random_situation(rng, oracle, ["given", "do"])
+        options = {"do": json.dumps(shared.fields.get("do", {})), "given": shared.fields.get("given", "true")}
+        body = "".join(f"{json.dumps(case)}\n" for case in cases)
+        service.store(oracle.document)
+        query = f"posterior?{urlencode({'targets': target, **options})}"
+        answers = list(csv.reader(io.StringIO(service.send(query, body).text)))[1:]
+        distinct = {(kinds.index(case), *row) for case, row in zip(cases, answers, strict=True)}
+        for kind, *shares, _, error in distinct:
+            situation = Situation(shared.fields | {"evidence": kinds[kind]}, shared.holds)
+            assert_as_enumerated(oracle, situation, target, shares, error)
+
+
+@pytest.mark.parametrize("light_cells", [1e6, 0.0])
+def test_each_case_has_only_its_own_interventions(service, light_cells):
+    service.client.application.services.budget.light_cells = light_cells
+    for rng in map(random.Random, range(8)):
+        oracle = random_network(rng, most=5)
+        target = rng.choice(oracle.names)
+        situations = [random_situation(rng, oracle, ["evidence", "do"]) for _ in range(12)]
+        cases = [each.fields for each in situations]
+        results = service.store(oracle.document).ask("posterior", targets=[target], cases=cases)["results"]
+        for situation, result in zip(situations, results, strict=True):
+            shares = result["posteriors"][target].values() if "posteriors" in result else ()
+            assert_as_enumerated(oracle, situation, target, shares, result.get("error", {}).get("code", ""))

@@ -96,9 +96,9 @@ class Cases:
     def requiring(self, proposition: Proposition) -> "Cases":
         return replace(self, shared=self.shared.requiring(proposition))
 
-    def rows(self, start: int, end: int) -> "Cases":
-        log_weights = {variable: logs[start:end] for variable, logs in self.log_weights.items()}
-        return Cases(self.shared, self.observed, self.states[start:end], log_weights)
+    def rows(self, which: slice | np.ndarray) -> "Cases":
+        log_weights = {variable: logs[which] for variable, logs in self.log_weights.items()}
+        return Cases(self.shared, self.observed, self.states[which], log_weights)
 
     def case(self, row: int, state_counts: Sequence[int]) -> Conditions:
         conditions = self.shared.copy()

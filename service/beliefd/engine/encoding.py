@@ -55,10 +55,10 @@ def encode_in_blocks(graph: Graph, cases: Cases) -> Iterator[tuple[int, Encoded]
     """Each block with its first row. Every case has its own copy of the shared weights, which may be many."""
     size = max(len(cases), 1)
     if size * graph.slots > WEIGHTS_AT_A_TIME:
-        weights = encode_cases(graph, cases.rows(0, 1)).findings.log_weights.size
+        weights = encode_cases(graph, cases.rows(slice(1))).findings.log_weights.size
         size = max(WEIGHTS_AT_A_TIME // weights, 1) if weights else size
     for first in range(0, max(len(cases), 1), size):
-        yield first, encode_cases(graph, cases.rows(first, first + size))
+        yield first, encode_cases(graph, cases.rows(slice(first, first + size)))
 
 
 def _encoded(graph: Graph, observed: list[int], states: np.ndarray, blocks: dict[int, Floats]) -> Encoded:

@@ -3,13 +3,14 @@
 import math
 from array import array
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from beliefd.budget import Budget, Deadline
 from beliefd.engine import leave_one_out, ranking, sampling
-from beliefd.engine.batching import NO_GRADIENT, gradient_of_cases, solve_light_cases
+from beliefd.engine.batching import NO_GRADIENT, Interventions, gradient_of_cases, solve_light_cases
 from beliefd.engine.compile import CompiledModel
 from beliefd.engine.conditions import Cases, Conditions, Finding
 from beliefd.engine.encoding import Encoded, encode, encode_in_blocks
@@ -18,6 +19,7 @@ from beliefd.engine.kernels.answers.reading import read_marginals
 from beliefd.engine.kernels.cases import solve_cases, solve_observed
 from beliefd.engine.kernels.structures import Graph
 from beliefd.engine.propagation import Finished, log_joint
+from beliefd.engine.requisite import requisite_part
 from beliefd.engine.solver import Explanation, Marginals, Positions, SolvedCases, Solver
 from beliefd.engine.splitting import plan_in_parts
 from beliefd.errors import OutOfTime, Problem, TooComplex
@@ -52,11 +54,21 @@ class FactorSolver(Solver):
             self._heavy_marginals(case, wanted, row)
         return Marginals(float(row[0] + case.log_scale[0]), row[1:].tolist())
 
-    def marginals_of_cases(self, cases: Cases, targets: Positions) -> SolvedCases:
+    def marginals_of_cases(
+        self, cases: Cases, targets: Positions, needs_evidence: bool = True
+    ) -> SolvedCases:
         wanted, blocks = np.array(targets, np.int64), []
         refusals: dict[int, Problem] = {}
-        for first, encoded in encode_in_blocks(self.graph, cases):
+        graph, shared = self.graph, cases.shared
+        if shared.intervened and not (shared.required or shared.policies):
+            graph = self._interventions.graph_with(shared.intervened)
+            cases = replace(cases, shared=replace(shared, intervened=()))
+        for first, encoded in encode_in_blocks(graph, cases):
+            part = None if needs_evidence else requisite_part(self, encoded, wanted)
+            encoded = part.cases if part else encoded
             answers = solve_light_cases(self, encoded, wanted)
+            if part:
+                answers[~part.is_possible, 0] = -np.inf
             for row in np.flatnonzero(np.isnan(answers[:, 0])).tolist():
                 try:
                     self._heavy_marginals(encoded.cases([row]), wanted, answers[row])
@@ -68,6 +80,10 @@ class FactorSolver(Solver):
             blocks.append(answers)
         rows = np.concatenate(blocks)
         return SolvedCases(rows[:, 0], rows[:, 1:], refusals)
+
+    @cached_property
+    def _interventions(self) -> Interventions:
+        return Interventions(self.graph)
 
     def gradient(self, conditions: Conditions) -> tuple[float, Floats]:
         """By the graph's values. The kernels' is by weighted entries, so the weights go back in."""

@@ -68,7 +68,9 @@ class RowSolver(Solver):
         shares = np.concatenate([[], *(each / each.sum() for each in sums)])
         return Marginals(float(logs.max() + np.log(weights.sum())), shares.tolist())
 
-    def marginals_of_cases(self, cases: Cases, targets: Positions) -> SolvedCases:
+    def marginals_of_cases(
+        self, cases: Cases, targets: Positions, needs_evidence: bool = True
+    ) -> SolvedCases:
         counts = self.compiled.state_counts
         logs, values = np.empty(len(cases)), np.empty((len(cases), sum(counts[target] for target in targets)))
         for row in range(len(cases)):

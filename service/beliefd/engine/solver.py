@@ -52,7 +52,10 @@ class Solver(ABC):
     def marginals(self, conditions: Conditions, targets: Positions) -> Marginals: ...
 
     @abstractmethod
-    def marginals_of_cases(self, cases: Cases, targets: Positions) -> SolvedCases: ...
+    def marginals_of_cases(
+        self, cases: Cases, targets: Positions, needs_evidence: bool = True
+    ) -> SolvedCases:
+        """Unless it `needs_evidence`, a log evidence may tell only whether the case is possible."""
 
     @abstractmethod
     def gradient(self, conditions: Conditions) -> tuple[float, Floats]:

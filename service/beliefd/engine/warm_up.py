@@ -12,6 +12,7 @@ from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
 from beliefd.engine.kernels.structures import MARGINALS
 from beliefd.engine.propagation import Propagation
+from beliefd.engine.requisite import which_are_possible
 from beliefd.engine.series.slicing import Series, SlicedModel
 from beliefd.engine.series.solver import SeriesSolver
 from beliefd.engine.stages import InfluenceDiagram
@@ -34,6 +35,7 @@ def warm_up() -> None:
     assert compiled.graph is not None
     budget = Budget(Limits(query_seconds=np.inf))
     solver = FactorSolver(compiled, budget, Deadline(budget.limits), compiled.graph)
+    which_are_possible(solver, encode(compiled.graph, conditions))
     for light_cells in (budget.light_cells, 0.0):
         budget.light_cells = light_cells
         solver.marginals(conditions, [0])

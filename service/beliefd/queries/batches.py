@@ -127,6 +127,7 @@ def answer_table(
             "identifies the rows in keep=."
         )
     shared = parse_conditions(query.context, query.request, unseen=query.unseen)
+    query.needs_evidence = False
     cases = with_question_mark_states(table, query.context.compiled.index)
     solved = solve_table(query, shared, cases, [name for name, at in columns.items() if at is not None])
 

@@ -1,9 +1,11 @@
 """The shape of the queries that can be asked of one case or of a batch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 import numpy as np
 
+from beliefd.engine.batching import once_each, repeat_often
 from beliefd.engine.conditions import Cases, Conditions
 from beliefd.engine.rebasing import EXTREME, rebased
 from beliefd.engine.solver import Positions, SolvedCases
@@ -25,6 +27,8 @@ class Query(ABC):
     width = 1
     # Whether open decisions follow the best strategy, as they do unless the query is about that.
     follows_strategy = True
+    # Whether a batch's answers tell the probability of the evidence, and not just whether it is 0.
+    needs_evidence = True
 
     def __init__(self, context: QueryContext, request: Fields) -> None:
         self.context, self.request = context, request
@@ -58,25 +62,25 @@ class Query(ABC):
         network = self.context.compiled.network
         if network and network.decisions:
             return self.each_alone(cases)
+        return once_each(self._solve_together, cases) if repeat_often(cases) else self._solve_together(cases)
+
+    def each_alone(self, cases: Cases) -> SolvedCases:
+        """Each case has a strategy of its own, but cases that are alike have the same."""
+        return once_each(self._solve_alone, cases)
+
+    def _solve_together(self, cases: Cases) -> SolvedCases:
         solved = self.infer_together(cases)
         logs = solved.log_evidence
         unsettled = np.flatnonzero(np.isnan(logs) | ((logs < -EXTREME) & (logs > -np.inf))).tolist()
         self._solve_rows(cases, [row for row in unsettled if row not in solved.refusals], solved)
         return solved
 
-    def each_alone(self, cases: Cases) -> SolvedCases:
-        """Each case has a strategy of its own, but cases that are alike have the same."""
-        findings = np.hstack([np.zeros((len(cases), 1)), cases.states, *cases.log_weights.values()])
-        _, firsts, alike = np.unique(findings, axis=0, return_index=True, return_inverse=True)
+    def _solve_alone(self, cases: Cases) -> SolvedCases:
         solved = SolvedCases(np.full(len(cases), np.nan), np.empty((len(cases), self.width)), {})
-        self._solve_rows(cases, firsts.tolist(), solved)
-        sources = firsts[alike]
-        refusals = {
-            row: solved.refusals[at] for row, at in enumerate(sources.tolist()) if at in solved.refusals
-        }
-        return SolvedCases(solved.log_evidence[sources], solved.values[sources], refusals)
+        self._solve_rows(cases, range(len(cases)), solved)
+        return solved
 
-    def _solve_rows(self, cases: Cases, rows: list[int], solved: SolvedCases) -> None:
+    def _solve_rows(self, cases: Cases, rows: Iterable[int], solved: SolvedCases) -> None:
         solver = self.context.solver
         for row in rows:
             try:
@@ -84,10 +88,8 @@ class Query(ABC):
                 if self.follows_strategy:
                     conditions = following_best_strategy(solver, conditions, self.about)
                 inferred = self.infer(conditions)
-                solved.log_evidence[row], solved.values[row] = (
-                    inferred.log_evidence + log_scale,
-                    inferred.values,
-                )
+                solved.log_evidence[row] = inferred.log_evidence + log_scale
+                solved.values[row] = inferred.values
             except OutOfTime:
                 raise
             except Problem as problem:
@@ -126,4 +128,4 @@ class AboutMarginals(Query):
         return self.method.marginals(conditions, self.targets)
 
     def infer_together(self, cases: Cases) -> SolvedCases:
-        return self.context.solver.marginals_of_cases(cases, self.targets)
+        return self.context.solver.marginals_of_cases(cases, self.targets, self.needs_evidence)
