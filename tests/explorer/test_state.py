@@ -42,6 +42,24 @@ def test_a_probability_names_its_question(page, running):
     expect(page.locator("#event-probability")).to_have_text("P(Burglary | JohnCalls = true)0.0162837")
 
 
+def test_a_lone_bar_brings_a_choice_of_its_two_meanings(page, running):
+    page.goto(f"{running.url}/#model=dentist&event=Cavity|Toothache&given=Catch")
+    page.get_by_role("button", name="Cavity, given Toothache").click()
+    expect(page.locator("#event-probability .number")).to_have_text("0.870968")  # 0.108 / 0.124
+
+
+def test_it_opens_on_a_variable_worth_asking_about_and_shows_what_tests_cost(page, running):
+    alone = {"name": "Alone", "table": [0.5, 0.5]}
+    running.put("/v1/models/apart", json=CHEST | {"variables": [alone, *CHEST["variables"]]})
+    page.goto(f"{running.url}/#model=apart")
+    expect(page.locator("#variable")).to_have_value("Smoker?")
+    page.goto(f"{running.url}/#model=car")
+    expect(page.locator("#next").get_by_role("button", name="LowVoltage")).to_contain_text("costs 5")
+    page.goto(f"{running.url}/#model=wildcatter&variable=Test")
+    expect(page.locator("#variable")).to_have_value("Test")
+    expect(page.locator("#observe-next")).to_be_hidden()
+
+
 def test_a_slow_answer_neither_replaces_a_later_one_nor_can_be_saved(page, running):
     page.goto(f"{running.url}/#model=burglary&event=Burglary")
     expect(page.locator("#save-picture")).to_be_enabled()

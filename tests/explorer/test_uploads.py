@@ -178,6 +178,17 @@ def test_a_file_that_is_corrected_is_asked_for_again_and_the_answers_stay(page, 
     assert list(columns_of(running, "final")) == ["corrected", "y"]
 
 
+def test_a_refusal_that_was_closed_is_one_short_line_and_can_be_opened_again(page):
+    drop(page, ("given-up.csv", SALES))
+    dialog = dialog_for(page, "given-up.csv")
+    store(dialog, "sold")
+    expect(dialog.get_by_role("alert")).to_contain_text("Ambiguous input")
+    page.keyboard.press("Escape")
+    expect(result_of(page, "given-up.csv")).to_contain_text("Not stored")
+    result_of(page, "given-up.csv").get_by_role("button", name="Options").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("Ambiguous input")
+
+
 def test_a_name_that_cannot_be_spelled_is_asked_for(page):
     drop(page, ("Météo 2.json", COIN), ("肺癌.json", COIN))
     expect(result_of(page, "Météo 2.json")).to_contain_text("Stored as Meteo-2@1")

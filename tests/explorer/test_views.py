@@ -90,6 +90,17 @@ def test_a_row_that_does_not_sum_to_one_says_so_and_can_be_rescaled(page, runnin
     assert exported(running, name)["Oil"]["table"] == pytest.approx([0.75, 0.15, 0.1])
 
 
+def test_long_numbers_are_shown_short_and_stored_whole(page, running, copy_of):
+    tiny, third = 1e-7 / 3, 1 / 3
+    name = copy_of([{"name": "X", "states": list("abcd"), "table": [tiny, third, 0.25, 0.75 - third - tiny]}])
+    page.goto(f"{running.url}/#model={name}&show=table")
+    expect(cell(page, "a")).to_have_value("3.33333e-8")
+    cell(page, "c").fill(str(0.75 - third - tiny))
+    cell(page, "d").fill("0.25")
+    store_edits(page, f"{name}@2")
+    assert exported(running, name)["X"]["table"][:2] == pytest.approx([tiny, third], rel=1e-14, abs=0)
+
+
 def test_gates_stay_gates_and_a_refusal_is_shown_at_its_row(page, running, copy_of):
     name = copy_of(GATES)
     page.goto(f"{running.url}/#model={name}&show=table")

@@ -1,7 +1,7 @@
 // The open model's name, facts and versions.
 
 import { follower, get, modelPath } from "./api.js";
-import { byId, element, fill } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { viewsOf } from "./model.js";
 import { counted } from "./numbers.js";
 import { change } from "./view.js";
@@ -21,7 +21,7 @@ const showVersions = follower(
     const listed = [...before, ...versions];
     const isListed = listed.some(({ version }) => version === model.version);
     fill(select, [...listed, ...(isListed ? [] : [model])].map(versionOption));
-    if (next) select.append(element("option", { value: OLDER }, "Older…"));
+    if (next) select.append(new Option("Older…", OLDER));
     select.value = model.ref;
     // The evidence stays, so that two versions can be compared under it.
     select.onchange = () => {
@@ -69,5 +69,5 @@ function offer(text, onclick) {
 
 function versionOption({ name, version, aliases, created_at: created }) {
   const text = [`v${version}`, ...aliases, created.slice(0, 10)].join(" · ");
-  return element("option", { value: `${name}@${version}` }, text);
+  return new Option(text, `${name}@${version}`);
 }

@@ -53,7 +53,7 @@ export function markCurrent({ reveal = true } = {}) {
   const name = nameIn(currentView().model);
   for (const link of list.querySelectorAll("a")) {
     const isCurrent = link.dataset.model === name;
-    if (reveal && isCurrent && link.ariaCurrent !== "true") link.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (reveal && isCurrent && link.ariaCurrent !== "true") link.scrollIntoView({ block: "nearest" });
     link.ariaCurrent = isCurrent;
   }
 }

@@ -1,7 +1,7 @@
 // A classifier's form, its verdict, and how hard each attribute pulls towards it.
 
 import { ask, follower } from "./api.js";
-import { bar, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { bar, button, byId, element, fill, hint, optionsFor, problemNote } from "./dom.js";
 import { counted, fromLog, percentage, twoReadings } from "./numbers.js";
 import { observe } from "./view.js";
 
@@ -67,19 +67,21 @@ function build(model) {
   cells.push(element("p", { className: "hint prior" }, "How common each class is"), built.prior);
   model.variables.forEach((attribute, place) => {
     if (attribute.name === model.target || attribute.type === "ignored") return;
-    const row = { field: fieldFor(attribute, `attribute-${place}`), pull: pullCell(), doubt: element("p", { className: "doubt" }) };
+    const field = fieldFor(attribute, `attribute-${place}`);
+    const row = { field, pull: pullCell(), doubt: element("p", { className: "doubt" }) };
     built.rows.set(attribute.name, row);
     cells.push(element("label", { htmlFor: row.field.id }, attribute.name), row.field, row.pull, row.doubt);
   });
   if (model.variables.some(({ parents }) => parents.length > 1)) {
-    cells.push(element("p", { className: "hint note" }, "Some attributes depend on others, so each pull is what it adds to those."));
+    const note = "Some attributes depend on others, so each pull is what it adds to those.";
+    cells.push(element("p", { className: "hint note" }, note));
   }
   fill(form, cells);
 }
 
 function fieldFor({ name, type, states }, id) {
   if (type === "categorical" && states.length <= MAX_OPTIONS) {
-    const options = ["", ...states].map((state) => element("option", { value: state }, state || "–"));
+    const options = optionsFor(["", ...states], (state) => state || "–");
     return element("select", { id, onchange: ({ target }) => observe(name, target.value) }, ...options);
   }
   const placeholder = { numeric: "a number", text: "some text" }[type] ?? states[0];

@@ -1,7 +1,7 @@
 // The curl line for each thing on screen.
 
 import { hasKey, root } from "./api.js";
-import { byId, element, fill } from "./dom.js";
+import { byId, element, fill, optionsFor } from "./dom.js";
 
 const CHOICES = {
   classify: "The classification",
@@ -36,7 +36,7 @@ export function showCurl(queries) {
   const isSameOffer = offered[0] === select.options[0]?.value && offered.includes(select.value);
   const choice = isNewEvent ? "probability" : isSameOffer ? select.value : offered[0];
   current = queries;
-  fill(select, offered.map((value) => element("option", { value }, CHOICES[value])));
+  fill(select, optionsFor(offered, (name) => CHOICES[name]));
   select.value = choice;
   select.onchange();
 }

@@ -33,6 +33,12 @@ export function bar(tag, properties, label, share, number) {
 
 export const hint = (...parts) => element("p", { className: "hint" }, ...parts);
 
+export const caution = (text) => element("p", { className: "caution" }, text);
+
+/** An option for each value, of a select or a datalist. */
+export const optionsFor = (values, textOf = (value) => value) =>
+  values.map((value) => new Option(textOf(value), value));
+
 export const button = (text, onclick, className = "quiet") =>
   element("button", { type: "button", className, onclick }, text);
 

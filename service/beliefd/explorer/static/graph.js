@@ -26,7 +26,8 @@ const draw = follower(
     // The picture's numbers are for other evidence, so they are neither shown nor saved.
     frame.classList.add("stale");
     // With the graph still there, a finding that cannot hold is one click from being taken back.
-    const text = drawn?.bare === JSON.stringify(bareGraph) ? drawn.text : await askForText(bareGraph, signal).catch(() => null);
+    const isBare = drawn?.bare === JSON.stringify(bareGraph);
+    const text = isBare ? drawn.text : await askForText(bareGraph, signal).catch(() => null);
     if (signal.aborted) return;
     showProblem(text && problem, byId("problem"));
     if (text) {

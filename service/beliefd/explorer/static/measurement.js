@@ -34,8 +34,7 @@ export function showMeasurement(view, model, queries) {
   if (isMeasured(variable)) {
     field.placeholder = `A number${extent(variable)}`;
     field.ariaLabel = `A measurement of ${model.labelOf(variable.name)}`;
-    if (measured)
-      byId("variable-state").append(element("option", { value: measured, selected: true }, `= ${measured}`));
+    if (measured) byId("variable-state").append(new Option(`= ${measured}`, measured, false, true));
   }
   showMean(queries.mean, view, model);
 }

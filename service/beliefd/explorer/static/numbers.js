@@ -35,5 +35,6 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 /** What an answer is conditioned on, in short. */
 export function conditionsIn({ given, evidence }) {
   const findings = [...evidence].map(([name, value]) => `${name} = ${value}`);
-  return [given, ...(findings.length > 2 ? [counted(findings.length, "finding")] : findings)].filter(Boolean).join(", ");
+  const shown = findings.length > 2 ? [counted(findings.length, "finding")] : findings;
+  return [given, ...shown].filter(Boolean).join(", ");
 }

@@ -1,7 +1,7 @@
 // The side panel: the findings, what is worth seeing, the chosen variable, what to observe next, and a proposition.
 
 import { ask, follower } from "./api.js";
-import { bar, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { bar, button, byId, element, fill, hint, optionsFor, problemNote } from "./dom.js";
 import { showMeasurement } from "./measurement.js";
 import { findVariables } from "./model.js";
 import { amount, conditionsIn, counted, fromLog } from "./numbers.js";
@@ -58,10 +58,15 @@ const showProbability = follower(
   byId("event-probability"),
   ask,
   (answer, view) => {
-    const parts = answer ? [bar("div", {}, question(view), answer.probability, fromLog(answer.log_probability, 6))] : [];
-    fill(byId("event-probability"), parts);
+    const number = answer && fromLog(answer.log_probability, 6);
+    fill(byId("event-probability"), answer ? [bar("div", {}, question(view), answer.probability, number)] : []);
+    if (answer) revealProbability();
   },
-  (problem) => fill(byId("event-probability"), [problemNote(problem)]),
+  (problem, signal, view) => {
+    const choices = element("div", { className: "choices" }, ...readingsOf(problem, view));
+    fill(byId("event-probability"), [choices, problemNote(problem)]);
+    revealProbability();
+  },
 );
 
 export function showPanel(view, model, queries) {
@@ -74,7 +79,7 @@ export function showPanel(view, model, queries) {
   }
   shown = { view, model };
   showFindings(view, model);
-  showVariable(view, model);
+  showVariable(view, model, queries);
   showMeasurement(view, model, queries);
   showTotal(queries.total);
   byId("decision-help").hidden = !model.decisions.length;
@@ -90,10 +95,23 @@ function question(view) {
   return conditions ? `P(${view.event} | ${conditions})` : `P(${view.event})`;
 }
 
+/** The two things that a bar in `A | B` could mean. Whatever is given already stays given. */
+function readingsOf({ readings = [] }, view) {
+  return readings.map(({ event, given }) => {
+    const all = given && view.given ? `(${given}) and (${view.given})` : (given ?? view.given);
+    return button(given ? `${event}, given ${given}` : event, () => change({ event, given: all }), "");
+  });
+}
+
+/** On a short screen, the answer to what has just been typed may lie below the edge. */
+function revealProbability() {
+  if (!byId("proposition").contains(document.activeElement)) return;
+  byId("event-probability").scrollIntoView({ block: "nearest" });
+}
+
 function suggest({ variables, labelOf }) {
   const discrete = variables.filter(({ states }) => states.length);
-  const names = discrete.slice(0, MAX_SUGGESTED).map(({ name }) => element("option", { value: labelOf(name) }));
-  fill(byId("variable-names"), names);
+  fill(byId("variable-names"), optionsFor(discrete.slice(0, MAX_SUGGESTED).map(({ name }) => labelOf(name))));
   const spelled = (word) => (/^\w+$/.test(word) ? word : JSON.stringify(word));
   const tests = discrete.slice(0, 2).map(({ name, states }) => {
     return states[0] === "true" ? spelled(name) : `${spelled(name)} = ${spelled(states[0])}`;
@@ -114,7 +132,7 @@ function showFindings({ evidence, given, show }, model) {
   fill(byId("findings"), chips);
   if (hadFocus) (byId("findings").querySelector("button") ?? byId("variable")).focus();
   byId("clear-evidence").hidden = !chips.length;
-  byId("graph-help").hidden = chips.length > 0 || show === "form";
+  byId("graph-help").hidden = chips.length > 0 || show === "form" || model.structure_only;
   byId("form-help").hidden = chips.length > 0 || show !== "form";
 }
 
@@ -127,21 +145,25 @@ function markClash(names) {
   }
 }
 
-function showVariable(view, model) {
+function showVariable(view, model, queries) {
   const variable = model.byName.get(view.variable);
   const select = byId("variable-state");
-  const states = (variable?.states ?? []).map((state) => element("option", { value: state }, `= ${state}`));
-  fill(select, [element("option", { value: "" }, variable?.decision ? "open" : "unobserved"), ...states]);
+  const states = optionsFor(variable?.states ?? [], (state) => `= ${state}`);
+  fill(select, [new Option(variable?.decision ? "open" : "unobserved", ""), ...states]);
   select.value = view.evidence.get(view.variable) ?? "";
   select.disabled = !states.length;
   select.onchange = () => observe(view.variable, select.value);
-  byId("variable-about").textContent = [variable?.title && variable.name, variable?.description].filter(Boolean).join(": ");
+  const about = [variable?.title && variable.name, variable?.description];
+  byId("variable-about").textContent = about.filter(Boolean).join(": ");
   const matches = variable ? [] : findVariables(model, view.variable);
-  const choices = matches.slice(0, MAX_MATCHES).map(({ name }) => button(model.labelOf(name), () => change({ variable: name }), ""));
+  const choiceOf = ({ name }) => button(model.labelOf(name), () => change({ variable: name }), "");
+  const choices = matches.slice(0, MAX_MATCHES).map(choiceOf);
   if (matches.length > MAX_MATCHES) choices.push(hint(`And ${counted(matches.length - MAX_MATCHES, "other")}.`));
   fill(byId("variable-matches"), choices);
-  byId("observe-next").hidden = matches.length > 0;
+  byId("observe-next").hidden = matches.length > 0 || !queries.next;
 }
+
+const withCost = (gain, cost) => (cost ? `${gain}, costs ${amount(cost)}` : gain);
 
 function ranked({ target: name, entropy, ranking }, model) {
   const target = model.labelOf(name);
@@ -149,12 +171,16 @@ function ranked({ target: name, entropy, ranking }, model) {
   if (!entropy) return [hint(`${target} is certain.`)];
   const texts = model.variables.filter(({ type, name }) => type === "text" && !shown.view.evidence.has(name));
   const unranked = texts.map(({ name }) => hint(`${name} may say more, but a text cannot be ranked.`));
-  if (!useful.length && !unranked.length) return [hint(`No one observation would say more about ${target}.`)];
-  const suggestions = useful.map(({ variable, information }) => {
+  if (!useful.length && !unranked.length) {
+    const awaitsDecision = model.decisions.some(({ name }) => !shown.view.evidence.has(name));
+    return [hint(`No one observation${awaitsDecision ? " before deciding" : ""} would say more about ${target}.`)];
+  }
+  const suggestions = useful.map(({ variable, information, cost }) => {
     const share = information / entropy;
     const title = `Would remove ${Math.round(100 * share)}% of the uncertainty about ${target}`;
-    return suggestion(model, variable, title, share, `${fromLog(Math.log(information), 2)} bits`);
+    return suggestion(model, variable, title, share, withCost(`${fromLog(Math.log(information), 2)} bits`, cost));
   });
+  if (useful[0]?.cost !== undefined) suggestions.push(hint("Those that say most for their cost come first."));
   return [...suggestions, ...unranked.slice(0, MAX_RANKED)];
 }
 
@@ -165,8 +191,7 @@ function valued({ decision: name, ranking }, model) {
   const most = Math.max(...useful.map(({ value }) => value));
   const suggestions = useful.map(({ variable, value, cost }) => {
     const title = `Observe ${model.labelOf(variable)}`;
-    const gain = `+${amount(value)}${cost ? `, costs ${amount(cost)}` : ""}`;
-    return suggestion(model, variable, title, value / most, gain);
+    return suggestion(model, variable, title, value / most, withCost(`+${amount(value)}`, cost));
   });
   return [...suggestions, hint(`The gain in expected utility from seeing it alone, before deciding ${decision}.`)];
 }
@@ -190,8 +215,7 @@ function controlsFor({ name, states }) {
   const properties = { "aria-label": "Its value", onchange: ({ target }) => observe(name, target.value) };
   if (!states.length) return [element("input", { ...properties, placeholder: "a number" })];
   if (states.length <= MAX_STATE_BUTTONS) return states.map((state) => button(state, () => observe(name, state), ""));
-  const options = ["", ...states].map((value) => element("option", { value }, value || "unobserved"));
-  return [element("select", properties, ...options)];
+  return [element("select", properties, ...optionsFor(["", ...states], (state) => state || "unobserved"))];
 }
 
 byId("clear-evidence").onclick = () => change({ evidence: new Map(), given: "" });

@@ -28,7 +28,9 @@ export function queriesFor(view, model) {
   const part = view.depth === "all" ? {} : { focus: [view.focus], depth: Number(view.depth) };
   const isForm = view.show === "form";
   const hasNumbers = !model.structure_only;
-  const hasStates = model.byName.get(view.variable)?.states.length !== 0;
+  const variable = model.byName.get(view.variable);
+  // A name that is no variable's is asked about too, since the refusal has the near matches.
+  const canBeLearned = !variable || (variable.states.length > 0 && !variable.decision);
   const hasUtilities = hasNumbers && Boolean(model.utilities);
   const hasOpenDecision = model.decisions.some(({ name }) => !view.evidence.has(name));
   return {
@@ -37,22 +39,22 @@ export function queriesFor(view, model) {
     classify: isForm ? query("classify", { steps: true }) : null,
     posterior: !isForm && hasNumbers ? query("posterior") : null,
     probability: view.event ? query("probability", { event: view.event }) : null,
-    next: hasNumbers && hasStates ? query("next-observation", { target: view.variable }) : null,
-    mean:
-      hasNumbers && isMeasured(model.byName.get(view.variable))
-        ? query("posterior", { targets: [view.variable], moments: true })
-        : null,
+    next: hasNumbers && canBeLearned ? query("next-observation", { target: view.variable }) : null,
+    mean: hasNumbers && isMeasured(variable) ? query("posterior", { targets: [view.variable], moments: true }) : null,
     picture: isForm ? null : query("graph.svg", part),
     bareGraph: { path: `${base}/graph.svg`, body: part },
     total: view.evidence.size || view.given ? query("posterior", { targets: [] }) : null,
   };
 }
 
-/** In a small network the first chance root, since causes are what people ask about. In a large one, a hub. */
+/** A target of the author's. Or else in a small network a cause of something, and in a large one a hub. */
 function defaultVariable({ variables, neighbours }) {
+  const target = variables.find(({ role }) => role === "target");
+  if (target) return target.name;
   if (variables.length <= MAX_DRAWN_WHOLE) {
     const uncertain = variables.filter(({ decision }) => !decision);
-    return (uncertain.find(({ parents }) => !parents.length) ?? uncertain[0] ?? variables[0]).name;
+    const isCause = ({ name, parents, states }) => !parents.length && neighbours.get(name).length && states.length > 1;
+    return (uncertain.find(isCause) ?? uncertain[0] ?? variables[0]).name;
   }
   const appeal = ({ name }) => {
     const degree = neighbours.get(name).length;

@@ -1,7 +1,7 @@
 // The readings of a series: typed into a grid and kept in the URL, or in a file that only the service reads.
 
 import { ask, modelPath, send } from "./api.js";
-import { byId, element, fill, tableOf } from "./dom.js";
+import { byId, element, fill, optionsFor, tableOf } from "./dom.js";
 import { asMeasurement } from "./measurement.js";
 import { twoReadings } from "./numbers.js";
 import { change, currentView } from "./view.js";
@@ -35,13 +35,9 @@ export function showGrid(readings, model) {
       variables.map((variable) => fieldFor(model, variable, slice, readings.length)),
     );
     const headings = ["Slice", ...variables.map(({ name, title }) => title || name)];
-    fill(grid, [
-      tableOf(
-        headings,
-        fields.map((own, slice) => [String(slice), ...own]),
-      ),
-    ]);
-    gridded = { model, count: readings.length, fields: fields.flat().filter(Boolean) };
+    const rows = fields.map((own, slice) => [String(slice), ...own]);
+    fill(grid, [tableOf(headings, rows)]);
+    gridded = { model, count: readings.length, fields: fields.flat() };
   }
   for (const field of gridded.fields) {
     const slice = readings[field.dataset.slice];
@@ -58,7 +54,7 @@ function fieldFor(model, variable, slice, count) {
   const field =
     (variable.intervals ?? variable.ranges)
       ? element("input", { placeholder: "a number", spellcheck: false })
-      : element("select", {}, ...["", ...states].map((value) => element("option", { value }, value || "–")));
+      : element("select", {}, ...optionsFor(["", ...states], (state) => state || "–"));
   Object.assign(field, { name, ariaLabel: `${title || name} in slice ${slice}` }).dataset.slice = slice;
   field.classList.toggle("untimely", (time === "first" && slice > 0) || (time === "last" && slice < count - 1));
   field.onchange = () => {

@@ -3,13 +3,14 @@
 import { ask, follower, modelPath } from "./api.js";
 import { PERCENT_TICKS, dots, line, plot } from "./chart.js";
 import { curlDetails } from "./curl.js";
-import { byId, card, element, fill, hint, problemNote, tableOf } from "./dom.js";
+import { byId, card, caution, element, fill, hint, optionsFor, problemNote, tableOf } from "./dom.js";
 import { counted, percentage } from "./numbers.js";
 import { change } from "./view.js";
 
 const DEFAULT_FOLDS = "5";
 const MAX_CLASSES = 50;
 const MAX_CONFUSED = 12;
+const DIAGONAL = [[0, 0], [1, 1]];
 
 const decimal = (score) => score.toFixed(3);
 const rowCount = (rows) => counted(Number(rows.toFixed(1)), "row");
@@ -36,10 +37,7 @@ const score = follower(
 export function showScores(view, model) {
   const learned = model.target ? [model.target] : model.fit.columns.filter((name) => model.byName.has(name));
   const target = learned.includes(view.variable) ? view.variable : learned.at(-1);
-  fill(
-    byId("scored"),
-    learned.map((value) => element("option", { value }, model.labelOf(value))),
-  );
+  fill(byId("scored"), optionsFor(learned, model.labelOf));
   Object.assign(byId("scored"), { value: target, disabled: learned.length < 2 });
   byId("folds").value = view.folds || DEFAULT_FOLDS;
   const query = {
@@ -51,11 +49,13 @@ export function showScores(view, model) {
 
 function report(answer, model, query) {
   const target = model.labelOf(query.body.target);
-  const method = `${model.ref}, on ${rowCount(answer.rows)} in ${query.body.folds} folds. Each row is predicted by a model trained without it.`;
+  const method =
+    `${model.ref}, on ${rowCount(answer.rows)} in ${query.body.folds} folds. ` +
+    "Each row is predicted by a model trained without it.";
   const baseline = answer.baseline
     ? `The baseline looks at no other column, and predicts how common each state of ${target} is.`
     : "";
-  const warnings = (answer.warnings ?? []).map((warning) => element("p", { className: "caution" }, warning));
+  const warnings = answer.warnings.map(caution);
   return [
     card(`Predicting ${target}`, hint(method), againstBaseline(answer), hint(baseline), ...warnings),
     card(`Calibration for ${target}`, ...calibration(answer)),
@@ -101,20 +101,11 @@ function calibration({ calibration: bins, calibration_error: error }) {
   ]);
   return [
     hint(
-      `On the diagonal, it is right as often as it says; below, it is too sure. The mean gap is ${(100 * error).toFixed(1)} points. A larger dot has more rows.`,
+      "On the diagonal, it is right as often as it says; below, it is too sure. ",
+      `The mean gap is ${(100 * error).toFixed(1)} points. A larger dot has more rows.`,
     ),
     element("p", { className: "axis" }, "Share that were right"),
-    plot(description, PERCENT_TICKS, [
-      line(
-        [
-          [0, 0],
-          [1, 1],
-        ],
-        "ideal",
-      ),
-      line(points, "series-0 faint"),
-      ...marks,
-    ]),
+    plot(description, PERCENT_TICKS, [line(DIAGONAL, "ideal"), line(points, "series-0 faint"), ...marks]),
     element("p", { className: "axis across" }, "Probability that it gave its prediction"),
     element("details", {}, element("summary", {}, "As numbers"), tableOf(["It said", "It was right", "In"], numbers)),
   ];

@@ -1,4 +1,4 @@
-// A network document's distributions as sheets of numbers, whatever their kind, and edits to them as a PATCH.
+// An exported network's distributions as sheets of numbers, whatever their kind, and edits to them as a PATCH.
 //
 // A sheet has `axes`, whose states label its rows, last fastest, and `columns`. `valuesOf` gives a row's numbers,
 // or nulls where it has none. `edit` turns whole rows, each `[row, values]`, into the fields of a PATCH.
@@ -6,10 +6,10 @@
 const TRUTH = ["true", "false"];
 
 /** The part's own sheet and its transition's, for those that have one. A decision has neither. */
-export function sheetsOf(document, name) {
-  const part = [...document.variables, ...(document.utilities ?? [])].find((each) => each.name === name);
-  const isUtility = !document.variables.includes(part);
-  const variables = new Map(document.variables.map((each) => [each.name, each]));
+export function sheetsOf(network, name) {
+  const part = [...network.variables, ...(network.utilities ?? [])].find((each) => each.name === name);
+  const isUtility = !network.variables.includes(part);
+  const variables = new Map(network.variables.map((each) => [each.name, each]));
   const axis = (parent, suffix = "") => {
     const { title, states = TRUTH, time } = variables.get(parent);
     return { name: parent + suffix, label: (title || parent) + suffix, states, time };
@@ -120,11 +120,7 @@ function noisyMax({ absent, leak, causes }, axes, states) {
 }
 
 const zipped = (keys, values) => Object.fromEntries(keys.map((key, place) => [key, values[place]]));
-const givenAt = (axes, row) =>
-  zipped(
-    axes.map(({ name }) => name),
-    statesAt(axes, row),
-  );
+const givenAt = (axes, row) => zipped(axes.map(({ name }) => name), statesAt(axes, row));
 
 export const rowCount = (axes) => axes.reduce((count, { states }) => count * states.length, 1);
 

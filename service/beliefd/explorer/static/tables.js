@@ -1,8 +1,8 @@
 // A variable's table, and the edits that make the next version.
 
 import { follower, get, modelPath, send } from "./api.js";
-import { button, byId, card, element, fill, hint, problemNote, refresh, tableOf } from "./dom.js";
-import { Draft, numberIn, patchOf, tidy } from "./draft.js";
+import { button, byId, card, caution, element, fill, hint, optionsFor, problemNote, refresh, tableOf } from "./dom.js";
+import { Draft, numberIn, patchOf, textOf, tidy } from "./draft.js";
 import { counted } from "./numbers.js";
 import { rowCount, sheetsOf, statesAt } from "./sheets.js";
 import { change, currentView } from "./view.js";
@@ -12,19 +12,19 @@ const [MAX_ROWS, MAX_CELLS] = [64, 1000];
 const FEW_ROWS = 16;
 const MAX_LISTED = 8;
 
-// The version, its draft and its document, and the name of the variable or utility on screen.
+// The version, its draft and its exported network, and the name of the variable or utility on screen.
 let shown = {};
 // For each draft: whether it `isSending`, its last `request`, and that one's `problem`.
 const attempts = new WeakMap();
 // What the service said of the version that was last stored from here.
 let stored = null;
 
-const loadDocument = follower(
+const loadNetwork = follower(
   byId("sheets"),
   ({ path }, signal) => get(path, signal),
-  (document) => {
-    shown.document = document;
-    if (document) showSheets();
+  (network) => {
+    shown.network = network;
+    if (network) showSheets();
     else fill(byId("sheets"), [hint("Reading the tables…")]);
     showSaving();
   },
@@ -38,31 +38,25 @@ export function showTables(view, model) {
   const { name } = named(view.variable) ?? named(view.variable.replace(/\[\d+\]$/, "")) ?? parts[0];
   const isSame = shown.model === model && shown.name === name;
   if (shown.model !== model) {
-    fill(
-      byId("tabled"),
-      parts.map(({ name: value, title }) =>
-        element("option", { value }, title && title !== value ? `${title} (${value})` : value),
-      ),
-    );
+    const optionOf = ({ name, title }) => new Option(title && title !== name ? `${title} (${name})` : name, name);
+    fill(byId("tabled"), parts.map(optionOf));
   }
   byId("tabled").value = name;
-  const document = shown.model?.ref === model.ref && shown.model.digest === model.digest ? shown.document : null;
-  shown = { model, name, document, label: named(name).title || name, draft: Draft.of(model) };
-  loadDocument({ path: `${modelPath(model.ref)}/export`, digest: model.digest });
-  if (shown.document && !isSame) showSheets();
+  const network = shown.model?.ref === model.ref && shown.model.digest === model.digest ? shown.network : null;
+  shown = { model, name, network, label: named(name).title || name, draft: Draft.of(model) };
+  loadNetwork({ path: `${modelPath(model.ref)}/export`, digest: model.digest });
+  if (shown.network && !isSame) showSheets();
   showSaving();
 }
 
 /** `sought` is an edit to bring into view. */
 function showSheets(sought) {
-  const sheets = sheetsOf(shown.document, shown.name);
+  const sheets = sheetsOf(shown.network, shown.name);
   const cards = sheets.map((sheet) =>
     sheetCard(sheet, sought?.sheet.isTransition === sheet.isTransition ? sought?.row : 0),
   );
-  fill(
-    byId("sheets"),
-    sheets.length ? cards : [card(shown.label, hint("A decision has no table: its options are chosen."))],
-  );
+  if (!sheets.length) cards.push(card(shown.label, hint("A decision has no table: its options are chosen.")));
+  fill(byId("sheets"), cards);
   if (sought) byId("sheets").querySelector("[aria-invalid='true']")?.focus();
 }
 
@@ -70,7 +64,7 @@ function sheetCard(sheet, soughtRow = 0) {
   const { axes, columns } = sheet;
   const [count, size] = [rowCount(axes), Math.max(1, Math.min(MAX_ROWS, Math.floor(MAX_CELLS / columns.length)))];
   const filters = axes.map(({ label, states }) => {
-    const options = ["any", ...states].map((state) => element("option", {}, state));
+    const options = optionsFor(["any", ...states]);
     return element("select", { "aria-label": `Only rows where ${label} is`, onchange: () => showPage(0) }, ...options);
   });
   const headings = axes.map(({ label }, axis) => element("span", {}, label, count > FEW_ROWS ? filters[axis] : ""));
@@ -85,20 +79,11 @@ function sheetCard(sheet, soughtRow = 0) {
       rows = rows.flatMap((row) => places.map((place) => row * states.length + place));
     }
     const end = Math.min(start + size, rows.length);
-    fill(
-      body,
-      rows.slice(start, end).flatMap((row) => editableRow(sheet, row)),
-    );
-    const turn = (text, to, disabled) =>
-      Object.assign(
-        button(text, () => showPage(to), ""),
-        { disabled },
-      );
+    fill(body, rows.slice(start, end).flatMap((row) => editableRow(sheet, row)));
+    const turn = (text, to, disabled) => element("button", { disabled, onclick: () => showPage(to) }, text);
     const place = hint(`Rows ${start + 1}–${end} of ${rows.length.toLocaleString("en")}`);
-    fill(
-      paging,
-      rows.length > size ? [turn("Earlier", start - size, !start), place, turn("Later", end, end === rows.length)] : [],
-    );
+    const controls = [turn("Earlier", start - size, !start), place, turn("Later", end, end === rows.length)];
+    fill(paging, rows.length > size ? controls : []);
   }
 
   showPage(soughtRow - (soughtRow % size));
@@ -147,13 +132,13 @@ function editableRow(sheet, row) {
     for (const [place, field] of fields.entries()) {
       if (field.value !== texts[place]) field.value = texts[place];
       field.classList.toggle("edited", typed.has(columns[place]));
+      field.title = before[place] ?? "";
       field.ariaInvalid = Boolean(fault);
       field.style.setProperty("--share", Math.min(numberIn(texts[place]), 1) || 0);
     }
-    const retype = (numbers) => () => type(columns.map((column, place) => [column, String(numbers[place] ?? "")]));
-    const parts = [
-      fault ? element("span", { role: "alert" }, fault) : `Was ${before.map((value) => value ?? "empty").join(", ")}`,
-    ];
+    const retype = (numbers) => () => type(columns.map((column, place) => [column, textOf(sheet, numbers[place])]));
+    const was = `Was ${before.map((value) => textOf(sheet, value) || "empty").join(", ")}`;
+    const parts = [fault ? element("span", { role: "alert" }, fault) : was];
     if (sum) parts.push(button("Rescale", retype(values.map((value) => tidy(value / sum)))));
     if (typed.size) parts.push(button("Undo", retype(before)));
     fill(note, typed.size || fault ? parts : []);
@@ -177,60 +162,41 @@ function refusalOf({ name, isTransition }) {
 }
 
 function showSaving() {
-  const { model, draft, document } = shown;
+  const { model, draft, network } = shown;
   const { isSending = false, problem } = attempts.get(draft) ?? {};
-  const edits = document ? draft.edits(document) : [];
+  const edits = network ? draft.edits(network) : [];
   const faulty = edits.filter(({ fault }) => fault);
   const names = [...new Set(edits.map(({ name }) => name))];
   const where = names.length > MAX_LISTED ? counted(names.length, "table") : names.join(", ");
   byId("editing").disabled = isSending;
   byId("store-edits").disabled = !edits.length || faulty.length > 0;
   byId("discard-edits").hidden = !edits.length;
-  byId("edit-count").textContent = isSending
-    ? "Storing…"
-    : edits.length
-      ? `${counted(edits.length, "row")} edited, in ${where}`
-      : "Type over a number to edit it.";
+  const count = edits.length ? `${counted(edits.length, "row")} edited, in ${where}` : "Type over a number to edit it.";
+  byId("edit-count").textContent = isSending ? "Storing…" : count;
   const notes = faulty
     .filter(({ sheet, name }) => !sheet || name !== shown.name)
     .slice(0, MAX_LISTED)
     .map(faultElsewhere);
-  if (problem)
-    notes.push(
-      problem.code === "precondition_failed"
-        ? conflict(model, draft)
-        : problemNote(problem, () => store(attempts.get(draft).base)),
-    );
+  if (problem?.code === "precondition_failed") notes.push(conflict(model, draft));
+  else if (problem) notes.push(problemNote(problem, () => store(attempts.get(draft).base)));
   const first = faulty.find(({ sheet, name }) => sheet && name === shown.name);
   if (first) byId("edit-count").append(button(`${counted(faulty.length, "row")} to mend`, () => showSheets(first)));
   if (stored?.ref === model.ref && !edits.length) {
-    notes.push(
-      element("p", { className: "done" }, stored.text),
-      ...stored.warnings.map((text) => element("p", { className: "caution" }, text)),
-    );
+    notes.push(element("p", { className: "done" }, stored.text), ...stored.warnings.map(caution));
   }
   fill(byId("edit-notes"), notes);
 }
 
 function faultElsewhere({ key, name, sheet, labels, cells, fault }) {
-  if (sheet)
-    return element(
-      "p",
-      { className: "problem" },
-      `${name}: ${fault} `,
-      button("Show", () => change({ variable: name })),
-    );
-  const typed = `${cells.map((cell) => cell.join(" = ")).join(", ")} for ${name}${labels.length ? ` (${labels.join(", ")})` : ""}`;
+  const note = (text, action) => element("p", { className: "problem" }, text, " ", action);
+  if (sheet) return note(`${name}: ${fault}`, button("Show", () => change({ variable: name })));
+  const typed = cells.map((cell) => cell.join(" = ")).join(", ");
+  const row = labels.length ? `${name} (${labels.join(", ")})` : name;
   const discard = () => {
     shown.draft.forget([key]);
     showSaving();
   };
-  return element(
-    "p",
-    { className: "problem" },
-    `You typed ${typed}, but this version has no such row. `,
-    button("Discard it", discard),
-  );
+  return note(`You typed ${typed} for ${row}, but this version has no such row.`, button("Discard it", discard));
 }
 
 function conflict(model, draft) {
@@ -262,9 +228,9 @@ function conflict(model, draft) {
 
 /** Builds on the latest version only if that is the one on screen, unless the user has named this as the `base`. */
 async function store(base) {
-  const { model, draft, document } = shown;
+  const { model, draft, network } = shown;
   const path = modelPath(model.name) + (base ? `?base=${base}` : "");
-  const body = JSON.stringify(patchOf(draft.edits(document)));
+  const body = JSON.stringify(patchOf(draft.edits(network)));
   // An answer may be lost after the version is stored, and the same key then gets it again.
   const last = attempts.get(draft);
   const key = last?.request === path + body ? last.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -288,7 +254,7 @@ async function store(base) {
     Object.assign(attempt, { isSending: false, problem });
   }
   if (shown.draft !== draft) return;
-  const refused = sheetsOf(document, shown.name).find(refusalOf);
+  const refused = sheetsOf(network, shown.name).find(refusalOf);
   showSaving();
   if (refused || !draft.rows.size) showSheets(refused && { sheet: refused, row: refusalOf(refused).row });
 }

@@ -3,7 +3,7 @@
 import { follower, modelPath } from "./api.js";
 import { at, dots, line, plot } from "./chart.js";
 import { curlDetails } from "./curl.js";
-import { button, byId, card, element, fill, hint, problemNote } from "./dom.js";
+import { button, byId, card, caution, element, fill, hint, optionsFor, problemNote } from "./dom.js";
 import { counted, percentage } from "./numbers.js";
 import {
   changeReadings,
@@ -17,7 +17,7 @@ import {
 import { change } from "./view.js";
 
 const DEFAULT_AHEAD = "3";
-const TABLE_FILE = /\.([ct]sv|txt|xls[xmb]?|ods|parquet|jsonl|ndjson)(\.gz)?$/i;
+const READINGS_FILE = /\.([ct]sv|txt|xls[xmb]?|ods|parquet|jsonl|ndjson)(\.gz)?$/i;
 // As many as the style sheet has colours for.
 const MAX_LINES = 8;
 const PLOTS_AT_A_TIME = 8;
@@ -46,10 +46,7 @@ const follow = follower(
   (all, model, query) => {
     markReadings();
     const picker = byId("series");
-    fill(
-      picker,
-      (all ?? []).map(({ name }) => element("option", {}, name)),
-    );
+    fill(picker, optionsFor((all ?? []).map(({ name }) => name)));
     picker.parentNode.hidden = !all || !query.sequence;
     picker.onchange = () => fill(plots, all ? plotted(all[picker.selectedIndex], model, query) : []);
     picker.onchange();
@@ -85,10 +82,7 @@ function showFile(dropped) {
   const { file, others = [], sequence = "" } = dropped;
   byId("readings-name").textContent = file.name;
   byId("unread-columns").textContent = others.length ? `Not in the model, so not read: ${others.join(", ")}.` : "";
-  fill(
-    byId("sequence"),
-    ["", ...others].map((value) => element("option", { value }, value || "None: it is one series")),
-  );
+  fill(byId("sequence"), optionsFor(["", ...others], (name) => name || "None: it is one series"));
   byId("sequence").value = sequence;
   byId("sequence").parentNode.hidden = !others.length;
 }
@@ -99,7 +93,8 @@ function plotted(series, model, query) {
   const { length, read, beliefs } = series;
   const meaning =
     query.route === "filter" ? "Each slice is given the readings up to it" : "Each slice is given all of the readings";
-  const about = `${model.ref}, on ${counted(read, "slice")} of ${source}. ${meaning}${length > read ? ", and the dashed ones are predicted" : ""}.`;
+  const predicted = length > read ? ", and the dashed ones are predicted" : "";
+  const about = `${model.ref}, on ${counted(read, "slice")} of ${source}. ${meaning}${predicted}.`;
   const cursor = element("input", {
     type: "range",
     min: 0,
@@ -123,11 +118,10 @@ function plotted(series, model, query) {
   }
 
   addPlots();
-  const warnings = series.warnings.map((warning) => element("p", { className: "caution" }, warning));
   return [
     hint(about),
     hint(model.decisions.length ? "Nothing is said of what follows a decision that the readings leave open." : ""),
-    ...warnings,
+    ...series.warnings.map(caution),
     element("label", { className: "cursor" }, "Slice", cursor),
     list,
     more,
@@ -179,10 +173,9 @@ function timeline({ name, title, states }, chances, { length, read, marks }, rou
     const last = route === "filter" ? Math.min(slice, read - 1) : read - 1;
     const given = last < 0 ? "no readings" : last ? `readings 0–${last}` : "reading 0";
     question.textContent = ` in slice ${slice}${marks?.[slice] ? ` (${marks[slice]})` : ""}, given ${given}`;
-    drawn.forEach(
-      (state, place) =>
-        (numbers[place].textContent = chances[state][slice] >= 0 ? percentage(chances[state][slice]) : "–"),
-    );
+    for (const [place, state] of drawn.entries()) {
+      numbers[place].textContent = chances[state][slice] >= 0 ? percentage(chances[state][slice]) : "–";
+    }
     at(x(slice), rule);
   };
   return [
@@ -222,7 +215,7 @@ function useFile(file) {
 export const takesReadings = () => byId("time-view").checkVisibility() && !document.querySelector("dialog[open]");
 
 export function takeReadings([file, ...others]) {
-  const isTaken = takesReadings() && !others.length && TABLE_FILE.test(file?.name);
+  const isTaken = takesReadings() && !others.length && READINGS_FILE.test(file?.name);
   if (isTaken) useFile(file);
   return isTaken;
 }

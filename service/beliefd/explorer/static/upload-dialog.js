@@ -1,7 +1,7 @@
 // The questions about one file: its name, what a table becomes, its columns' types, and how to read it.
 
 import { follower } from "./api.js";
-import { answerTo, button, byId, element, fill, hint, problemNote } from "./dom.js";
+import { answerTo, button, byId, element, fill, hint, optionsFor, problemNote } from "./dom.js";
 import { amount, counted } from "./numbers.js";
 
 // What a table may become, and the parameters that ask for it.
@@ -165,7 +165,7 @@ export class UploadDialog {
     const [before, chosen] = [this.#types, target.value || (format === "arff" ? columns.at(-1).name : "")];
     this.#types = new Map(columns.map((column) => [column.name, typeSelect(column, before.get(column.name)?.value)]));
     fill(this.part(".columns"), columns.map((column) => columnLine(column, this.#types.get(column.name))));
-    fill(target, ["", ...this.#types.keys()].map((value) => element("option", { value }, value || "Choose a column")));
+    fill(target, optionsFor(["", ...this.#types.keys()], (name) => name || "Choose a column"));
     target.value = this.#types.has(chosen) ? chosen : "";
     const size = `${counted(rows, "row")} in ${counted(columns.length, "column")}`;
     fill(this.part(".reading"), [size, ...warnings].map((text) => hint(text)));
@@ -191,7 +191,7 @@ export class UploadDialog {
       const add = button(`Add a version to ${name}`, () => this.#store(true), "");
       fill(outcome, [element("div", { className: "doubt" }, question, add)]);
     } else {
-      const each = problem?.problems?.map(({ detail, ...rest }) => ({ title: problem.title, message: detail, ...rest }));
+      const each = problem?.problems?.map((one) => ({ title: problem.title, message: one.detail, ...one }));
       fill(outcome, problem ? (each ?? [problem]).map((one) => this.#note(one, null)) : []);
     }
     if (problem && !this.isTable && problem.code !== "precondition_failed") this.part("details").open = true;
@@ -221,7 +221,9 @@ export class UploadDialog {
     } else if (name in TYPES && [value].flat().every((column) => this.#types.has(column))) {
       for (const column of [value].flat()) this.#types.get(column).value = name;
     } else {
-      const kept = others.value.split("\n").filter((line) => line.trim() && (name in TYPES || !line.startsWith(`${name}=`)));
+      // A type may be given to several columns. Any other option replaces its earlier line.
+      const stays = (line) => line.trim() && (name in TYPES || !line.startsWith(`${name}=`));
+      const kept = others.value.split("\n").filter(stays);
       others.value = [...kept, `${name}=${value}`].join("\n");
     }
   }
@@ -234,15 +236,15 @@ function wordsFor(remedy) {
 
 /** Left as it is found, a column is still checked for ids, stray words and the like. */
 function typeSelect({ name, type }, chosen = "") {
-  const options = [["", `${TYPES[type]} (found)`], ...Object.entries(TYPES)];
   const select = element("select", { "aria-label": `Type of ${name}` });
-  fill(select, options.map(([value, text]) => element("option", { value }, text)));
+  fill(select, optionsFor(["", ...Object.keys(TYPES)], (each) => TYPES[each] ?? `${TYPES[type]} (found)`));
   select.value = chosen;
   return select;
 }
 
 function columnLine({ name, distinct, missing, examples, range }, select) {
-  const values = range?.map(amount).join(" to ") ?? [...examples, ...(distinct > examples.length ? ["…"] : [])].join(" · ");
+  const more = distinct > examples?.length ? ["…"] : [];
+  const values = range?.map(amount).join(" to ") ?? [...examples, ...more].join(" · ");
   const facts = [values, missing && `(${missing.toLocaleString("en")} missing)`].filter(Boolean).join(" ");
   return element("li", {}, element("div", {}, element("strong", {}, name), hint(facts)), select);
 }

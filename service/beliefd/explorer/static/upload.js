@@ -58,7 +58,8 @@ class Upload {
     } catch (problem) {
       if (problem.code === "precondition_failed") return this.ask({ problem });
       // A table may go by any name, such as days.txt.
-      if (problem.code === "invalid_request" && (await this.columns("").catch(() => null))) return this.ask({ isTable: true });
+      const columns = problem.code === "invalid_request" && (await this.columns("").catch(() => null));
+      if (columns) return this.ask({ isTable: true });
       this.showUnstored(problem);
     }
   }
@@ -67,16 +68,21 @@ class Upload {
     this.dialog ??= new UploadDialog(this, isTable);
     this.result.show("waiting", ["Waiting for your answer"], []);
     const { isStored, problem } = await this.dialog.show(options);
-    if (!isStored) this.showUnstored(problem);
+    if (!isStored) this.showUnstored(problem, { isRead: true });
   }
 
-  showUnstored(problem) {
+  /** A refusal that `isRead`, in the dialog that the user then closed, is not spread over the page again. */
+  showUnstored(problem, { isRead = false } = {}) {
     const isRefusal = problem instanceof Problem && problem.code !== "precondition_failed";
     const options = button("Options…", () => this.ask({ problem: isRefusal ? problem : null, isAwaited: true }));
     // The service may have had all of the file by then.
-    const words = problem?.name === "AbortError" ? "Cancelled. If it was stored first, it is in the list." : "Not stored";
-    const parts = isRefusal ? [problemNote(problem, () => this.run(true))] : [words];
-    this.result.show(isRefusal ? "refused" : "cancelled", parts, [options, this.result.dismissal]);
+    const isCut = problem?.name === "AbortError";
+    const words = isCut ? "Cancelled. If it was stored first, it is in the list." : "Not stored";
+    const actions = [options, this.result.dismissal];
+    // With no answer, the file may yet have been stored, so that is never put down as "Not stored".
+    const isShown = isRefusal && (!isRead || problem.mayPass);
+    if (isShown) this.result.show("refused", [problemNote(problem, () => this.run(true))], actions);
+    else this.result.show("cancelled", [words], actions);
   }
 
   columns(parameters, signal) {
@@ -96,9 +102,12 @@ class Upload {
       const link = element("a", { href: linkTo({ model }) }, model);
       const scores = element("a", { href: linkTo({ model, show: "scores" }) }, "See its scores");
       const warnings = saved.warnings.map((warning) => element("p", {}, warning));
-      this.result.show(warnings.length ? "warned" : "stored", [element("span", {}, "Stored as ", link, ...(viewsOf(saved).includes("scores") ? [". ", scores] : [])), ...warnings]);
+      const line = element("span", {}, "Stored as ", link);
+      if (viewsOf(saved).includes("scores")) line.append(". ", scores);
+      this.result.show(warnings.length ? "warned" : "stored", [line, ...warnings]);
       // Whoever has turned to another model meanwhile stays with it.
-      if (!viewed || viewed === nameIn(currentView().model)) go(viewed === name ? { ...currentView(), model } : { model });
+      const hasTurned = viewed && viewed !== nameIn(currentView().model);
+      if (!hasTurned) go(viewed === name ? { ...currentView(), model } : { model });
     } catch (problem) {
       this.result.show("waiting", ["Not stored yet"], []);
       throw problem;
@@ -120,7 +129,9 @@ async function bytesOf(file) {
   try {
     return await file.arrayBuffer();
   } catch {
-    const detail = `${file.name} has changed or moved since it was dropped, or is a folder or too large. Drop it again.`;
+    const detail =
+      `${file.name} has changed or moved since it was dropped, or is a folder or too large. ` +
+      "Drop it again.";
     throw new Problem({ title: "Cannot read the file", detail, code: "unreadable_file", status: 400 });
   }
 }

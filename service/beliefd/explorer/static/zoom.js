@@ -96,7 +96,8 @@ frame.addEventListener(
 );
 
 frame.addEventListener("pointerdown", (event) => {
-  const isOnScrollbar = event.target === frame && (event.offsetX > frame.clientWidth || event.offsetY > frame.clientHeight);
+  const isOutside = event.offsetX > frame.clientWidth || event.offsetY > frame.clientHeight;
+  const isOnScrollbar = event.target === frame && isOutside;
   const canDrag = event.pointerType === "mouse" && event.button === 0 && !isOnScrollbar;
   grip = canDrag ? { x: event.clientX, y: event.clientY, left: frame.scrollLeft, top: frame.scrollTop } : null;
 });
