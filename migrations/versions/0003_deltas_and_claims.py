@@ -32,5 +32,9 @@ def upgrade() -> None:
         sa.Column("structure", sa.LargeBinary, nullable=False),
         sa.Column("arrays", sa.LargeBinary, nullable=False),
     )
-    op.execute(f"INSERT INTO contents ({KEPT}) SELECT {KEPT} FROM whole_contents")
+    # A row at a time, so that each takes the pages that the last one freed. Otherwise the file would double.
+    run = op.get_bind().exec_driver_sql
+    for (rowid,) in run("SELECT rowid FROM whole_contents").all():
+        run(f"INSERT INTO contents ({KEPT}) SELECT {KEPT} FROM whole_contents WHERE rowid = ?", (rowid,))
+        run("DELETE FROM whole_contents WHERE rowid = ?", (rowid,))
     op.drop_table("whole_contents")

@@ -1,3 +1,4 @@
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -21,6 +22,20 @@ def test_the_migrations_make_the_tables_that_the_code_uses(store):
         context = MigrationContext.configure(connection, opts={"version_table": REVISION_TABLE})
         assert compare_metadata(context, metadata) == []
     assert not migrate(store.database)
+
+
+def test_migrating_sqlite_takes_disk_for_one_copy_and_only_meanwhile(tmp_path):
+    path, log = tmp_path / "store.db", tmp_path / "store.db-wal"
+    thaw("format-1", url := f"sqlite:///{path}")
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE contents SET arrays = zeroblob(200000)")
+    before = path.stat().st_size
+    # An open reader keeps the log from being removed before it is measured.
+    with closing(sqlite3.connect(path)) as reader, closing(Database(url)) as database:
+        reader.execute("PRAGMA journal_mode = WAL").execute("SELECT count(*) FROM models").fetchall()
+        migrate(database)
+        assert 0 < log.stat().st_size < 1.2 * before
+    assert path.stat().st_size < 1.2 * before
 
 
 def test_a_newer_releases_database_is_refused_untouched(store):
