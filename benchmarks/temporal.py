@@ -67,8 +67,8 @@ def _coupled_chains(rng, count, states):
 def _several_variables(context):
     """pyAgrum's untimed setting up grows with the square of the slices, and would take minutes for them all.
 
-    So it is timed on the first few, and that is scaled up. This favours it: a slice costs it more in a
-    longer series.
+    So it is timed on the first few, and that is scaled up. From there on, a slice costs it about the
+    same, or more.
     """
     slices, few = (100, 100) if context.quick else (1000, PEER_SLICES)
     for count, states in ((2, 2),) if context.quick else ((2, 2), (3, 3), (5, 2), (4, 4)):

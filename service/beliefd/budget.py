@@ -41,6 +41,8 @@ class BytesPer:
     TALLY, SAMPLED_SLOT = 3600, 700
     # An option in one row of a policy: its chances of gain and loss, and the arrays on the way to a choice.
     POLICY_CELL = 160
+    # A row of a policy that is solved: its choice and its value.
+    POLICY_ROW = 16
     # A joint state of the variables that link slices: in helpers' tables and in messages.
     LINKED_CELL = 160
     # An entry of a slice's matrix or weights: plain and as a log, both ways round, and on the way to those.

@@ -246,6 +246,25 @@ def test_an_observed_chain_takes_work_in_proportion_to_its_stages(service, monke
     assert len(sizes) == stages + 1 and max(sizes[:-1]) <= 3
 
 
+def test_policies_that_each_fit_the_memory_limit_but_not_together_are_refused(make_service):
+    signs = [f"X{at}" for at in range(15)]
+    variables = [{"name": name, "table": [0.25, 0.75]} for name in signs]
+    variables += [
+        {"name": f"D{at}", "parents": [f"D{at - 1}"] if at else signs, "decision": True} for at in range(60)
+    ]
+    utilities = [
+        {"name": f"U{at}{name}", "parents": [f"D{at}", name], "table": [1, 0, 0, 1]}
+        for at in range(60)
+        for name in signs
+    ]
+    service = make_service(memory_bytes=32 << 20)
+    service.store({"kind": "network", "variables": variables, "utilities": utilities})
+    assert service.refusal("decide", "too_complex")["estimate"]["memory_bytes"] > 32 << 20
+    assert service.ask("decide", evidence=dict.fromkeys(signs, True))["expected_utility"] == pytest.approx(
+        900
+    )
+
+
 def test_a_hidden_chain_remembers_everything_until_that_is_too_much(service):
     document = chain(2, observed=False)
     expected = DiagramOracle(document).best(Situation(), set())

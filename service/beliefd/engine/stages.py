@@ -5,29 +5,43 @@ the utilities that it could affect, and everything below the decision is barren.
 small part of a long diagram.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from beliefd.budget import BytesPer
 from beliefd.engine.compile import CompiledModel
 from beliefd.engine.conditions import Conditions
 from beliefd.engine.encoding import Encoded, as_findings, encode
-from beliefd.engine.graph import Factor, GraphBuilder, merged
-from beliefd.errors import InvalidRequest
-from beliefd.model.names import quoted
+from beliefd.engine.graph import GraphBuilder, merged
+from beliefd.engine.solver import Solver
+from beliefd.errors import InvalidRequest, TooComplex
+from beliefd.model.names import listed, quoted
 from beliefd.model.proposition import mentioned
+
+# In place of a decision's turn.
+BEFORE_ALL = -1
 
 
 class Stage(NamedTuple):
     decision: int
     # The requisite ones: of all that is known by then, what can change the best choice.
     observations: tuple[int, ...]
+    # Of its policy: one for each combination of those.
+    rows: int
     # The variables whose tables are needed, and the other known ones that those read.
     needed: set[int]
     boundary: set[int]
     # Places among the model's utilities, which the value functions of the stages before this one continue.
     utilities: list[int]
+
+
+class Cut(NamedTuple):
+    stages: list[Stage]
+    # The utilities that no open decision affects. The first decision's value function is the last of them.
+    unaffected: list[int]
 
 
 class InfluenceDiagram:
@@ -36,32 +50,41 @@ class InfluenceDiagram:
     def __init__(self, compiled: CompiledModel, conditions: Conditions) -> None:
         assert compiled.network is not None and compiled.graph is not None
         self.compiled, self._network = compiled, compiled.network
-        self._builder = GraphBuilder(compiled.graph)
-        self.findings = as_findings(self._builder, conditions) if conditions.changes_graph else conditions
-        self._helpers_below: dict[int, list[int]] = defaultdict(list)
-        for helper, (parents, _) in self._builder.tables.items():
-            for parent in parents:
-                self._helpers_below[parent].append(helper)
-        self._intervened = set(conditions.intervened)
+        self._builder, self.findings = GraphBuilder(compiled.graph), conditions
+        self._factors, self._children = compiled.factors, compiled.children
+        if conditions.changes_graph:
+            self.findings = as_findings(self._builder, conditions)
+            self._take_new_tables()
         self.open = [each for each in self._network.decisions if each not in conditions.observed]
         # For each variable that an open decision can affect, the last such decision.
         self.follows: dict[int, int] = {}
         for decision in reversed(self.open):
             waiting = [decision]
-            while waiting:
-                if (variable := waiting.pop()) not in self.follows:
+            for variable in waiting:
+                if variable not in self.follows:
                     self.follows[variable] = decision
-                    waiting += self._children(variable)
+                    waiting += self._children[variable]
         required = (variable for proposition in conditions.required for variable in mentioned(proposition))
         self.check_knowable([*conditions.observed, *conditions.log_weights, *required], "A finding on")
+
+    def _take_new_tables(self) -> None:
+        """An intervention's replaces a variable's own, and a proposition's are those of new variables."""
+        self._factors, self._children = factors, children = self._factors.copy(), self._children.copy()
+        for variable, factor in sorted(self._builder.tables.items()):
+            if variable == len(factors):
+                factors.append(factor)
+                children.append([])
+            else:
+                for parent in factors[variable].parents:
+                    children[parent] = [child for child in children[parent] if child != variable]
+                factors[variable] = factor
+            for parent in factor.parents:
+                children[parent] = [*children[parent], variable]
 
     @cached_property
     def case(self) -> Encoded:
         """For solving. What follows a decision is known from the arcs, without it."""
         return encode(merged(self._builder.build()), self.findings)
-
-    def _factor(self, variable: int) -> Factor:
-        return self._builder.tables.get(variable) or self.compiled.factors[variable]
 
     def check_knowable(self, variables: Iterable[int], what: str) -> None:
         for variable in variables:
@@ -82,70 +105,86 @@ class InfluenceDiagram:
                     decision=decision,
                 )
 
-    def stages(
-        self, check: Callable[[Stage], object], seen_first: Sequence[int] = ()
-    ) -> tuple[list[Stage], list[int]]:
-        """And the utilities that no open decision affects. `seen_first` is known to every decision.
+    def cut(self, solver: Solver, seen_first: Sequence[int] = ()) -> Cut:
+        """`seen_first` is known to every decision.
 
-        `check` may refuse each stage as it is found, since finding all of a long horizon's can take minutes.
+        Too large a policy is refused as soon as it is found, since all of a long horizon's can take minutes.
         """
         # Nothing is forgotten: a variable is known from the first decision that has it as a parent.
         turns = {decision: turn for turn, decision in enumerate(self._network.decisions)}
-        known_from = turns.copy()
+        known_from, parents = turns.copy(), self._network.parent_positions
         for decision, turn in turns.items():
-            for parent in self._network.parent_positions[decision]:
+            for parent in parents[decision]:
                 known_from.setdefault(parent, turn)
-        known_from |= dict.fromkeys([*self.findings.observed, *seen_first], -1)
+        known_from |= dict.fromkeys([*self.findings.observed, *seen_first], BEFORE_ALL)
+        affected_in = {variable: turns[decision] for variable, decision in self.follows.items()}
 
-        scopes = [parents for parents, _ in self.compiled.payoffs]
-        by_decision: dict[int | None, list[int]] = defaultdict(list)
+        # A utility belongs to the turn of the last open decision that affects it.
+        scopes: list[Sequence[int]] = []
+        by_turn: dict[int, list[int]] = defaultdict(list)
 
-        def assign(utility: int) -> None:
-            owners = [self.follows[parent] for parent in scopes[utility] if parent in self.follows]
-            by_decision[max(owners, key=turns.__getitem__, default=None)].append(utility)
+        def add_utility(scope: Sequence[int]) -> None:
+            last = BEFORE_ALL
+            for parent in scope:
+                if affected_in.get(parent, last) > last:
+                    last = affected_in[parent]
+            by_turn[last].append(len(scopes))
+            scopes.append(scope)
 
-        for utility in range(len(scopes)):
-            assign(utility)
-        stages = []
+        for payoff in self.compiled.payoffs:
+            add_utility(payoff.parents)
+        stages, counts, limits = [], self.compiled.state_counts, solver.limits
+        most_entries = min(limits.table_cells, limits.memory_bytes // BytesPer.POLICY_CELL)
         for decision in reversed(self.open):
-            utilities = by_decision[decision]
+            solver.deadline.check()
+            utilities = by_turn[turn := turns[decision]]
             starts = [parent for utility in utilities for parent in scopes[utility]]
-            needed, visited = self._bayes_ball(starts, turns[decision], turns, known_from)
-            observations = tuple(sorted(visited - self.findings.observed.keys() - {decision}))
-            stages.append(Stage(decision, observations, needed, (visited | {decision}) - needed, utilities))
-            check(stages[-1])
-            scopes.append(observations)
-            assign(len(scopes) - 1)
-        return stages, by_decision[None]
+            needed, known = self._bayes_ball(starts, turn, known_from, affected_in)
+            observations = tuple(sorted(known.difference(self.findings.observed, (decision,))))
+            rows = math.prod(map(counts.__getitem__, observations))
+            known.add(decision)
+            stages.append(Stage(decision, observations, rows, needed, known - needed, utilities))
+            if rows * counts[decision] > most_entries:
+                raise _too_large(solver, stages[-1], most_entries)
+            add_utility(observations)
+        return Cut(stages, by_turn[BEFORE_ALL])
 
     def _bayes_ball(
-        self, starts: list[int], turn: int, turns: dict[int, int], known_from: dict[int, int]
+        self, from_children: list[int], turn: int, known_from: dict[int, int], affected_in: dict[int, int]
     ) -> tuple[set[int], set[int]]:
         """Shachter's: the tables and the known variables on which these variables' distribution depends."""
         needed: set[int] = set()
         passed_down: set[int] = set()
-        visited: set[int] = set()
-        waiting = [(variable, True) for variable in starts]
-        while waiting:
-            variable, from_child = waiting.pop()
-            if known_from.get(variable, turn + 1) <= turn:
-                visited.add(variable)
+        known: set[int] = set()
+        from_parents: list[int] = []
+        while from_children or from_parents:
+            from_child = bool(from_children)
+            variable = (from_children or from_parents).pop()
+            if variable in known_from and known_from[variable] <= turn:
+                known.add(variable)
                 goes_up = not from_child
-            elif variable in self.follows and turns[self.follows[variable]] > turn:
+            elif variable in affected_in and affected_in[variable] > turn:
                 continue  # barren, now that its decision is solved
             else:
                 # Weights on a variable act as an observed child does.
                 goes_up = from_child or variable in self.findings.log_weights
                 if variable not in passed_down:
                     passed_down.add(variable)
-                    waiting += [(child, False) for child in self._children(variable)]
+                    from_parents += self._children[variable]
             if goes_up and variable not in needed:
                 needed.add(variable)
-                waiting += [(parent, True) for parent in self._factor(variable).parents]
-        return needed, visited
+                from_children += self._factors[variable].parents
+        return needed, known
 
-    def _children(self, variable: int) -> Sequence[int]:
-        children = self.compiled.children[variable] if variable < len(self.compiled.children) else []
-        if not self._builder.tables:
-            return children
-        return [child for child in children if child not in self._intervened] + self._helpers_below[variable]
+
+def _too_large(solver: Solver, stage: Stage, most_entries: int) -> TooComplex:
+    compiled, limits = solver.compiled, solver.limits
+    name, *seen = (compiled.labels[each][0] for each in (stage.decision, *stage.observations))
+    nbytes = stage.rows * compiled.state_counts[stage.decision] * BytesPer.POLICY_CELL
+    return TooComplex(
+        f"The policy for {quoted(name)} depends on {listed(seen)}, which makes over {most_entries:,} "
+        "entries: too many to hold. Give some of those in evidence.",
+        variable=name,
+        estimate={"memory_bytes": min(nbytes, 2**63 - 1)},
+        budget={"memory_bytes": limits.memory_bytes, "seconds": limits.query_seconds},
+    )

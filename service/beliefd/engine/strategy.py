@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +23,7 @@ from beliefd.engine.kernels.decisions import (
 from beliefd.engine.kernels.structures import NONE
 from beliefd.engine.propagation import log_joint
 from beliefd.engine.solver import Positions, Solver
-from beliefd.engine.stages import InfluenceDiagram, Stage
-from beliefd.errors import TooComplex
-from beliefd.model.names import listed, quoted
+from beliefd.engine.stages import Cut, InfluenceDiagram
 from beliefd.model.probabilities import Floats
 
 NO_PAYOFF = Payoff((), np.zeros(1))
@@ -41,99 +38,83 @@ class Outlook(NamedTuple):
     best: int
 
 
-def policy_size(solver: Solver, stage: Stage) -> int:
-    """Refuses one that is too large to hold."""
-    compiled, limits = solver.compiled, solver.limits
-    solver.deadline.check()
-    size = math.prod([compiled.state_counts[each] for each in (*stage.observations, stage.decision)])
-    if size > (most := min(limits.table_cells, limits.memory_bytes // BytesPer.POLICY_CELL)):
-        name, *seen = (compiled.labels[each][0] for each in (stage.decision, *stage.observations))
-        raise TooComplex(
-            f"The policy for {quoted(name)} depends on {listed(seen)}, which makes over {most:,} "
-            "entries: too many to hold. Give some of those in evidence.",
-            variable=name,
-            estimate={"memory_bytes": min(size * BytesPer.POLICY_CELL, 2**63 - 1)},
-            budget={"memory_bytes": limits.memory_bytes, "seconds": limits.query_seconds},
-        )
-    return size
-
-
 class Strategy:
-    """Solved when it is made. `policies` are in the order of the decisions. `payoffs` replace the model's."""
+    """Solved when it is made. `payoffs` replace the model's."""
 
     def __init__(
-        self,
-        solver: Solver,
-        diagram: InfluenceDiagram,
-        seen_first: Sequence[int] = (),
-        payoffs: Sequence[Payoff] = (),
+        self, solver: Solver, diagram: InfluenceDiagram, cut: Cut, payoffs: Sequence[Payoff] = ()
     ) -> None:
-        self._solver, self._diagram = solver, diagram
-        self.stages, self._unaffected = diagram.stages(partial(policy_size, solver), seen_first)
+        self._solver, self._diagram, (self._stages, self._unaffected) = solver, diagram, cut
         self._payoffs, self._constant = list(payoffs or diagram.compiled.payoffs), 0.0
-        self.policies: list[Policy] = []
-        sizes = [policy_size(solver, stage) for stage in self.stages]
-        for stage, size in zip(self.stages, sizes, strict=True):
-            options = diagram.compiled.state_counts[stage.decision]
-            members, asked = [*stage.needed, *stage.boundary], [*stage.observations, stage.decision]
-            question = self._question(members, len(stage.needed), asked, stage.utilities)
-            self._first, offset = self._solve(question, size // options, options)
-            self._constant += offset
-            self._payoffs.append(Payoff(stage.observations, self._first.values))
-            self.policies.append(Policy(stage.decision, stage.observations, self._first.choices))
-        self.policies.reverse()
+        self._choices: list[np.ndarray] = []
+        counts = diagram.compiled.state_counts
+        # One stage is worked on at a time, but each leaves its policy and its value function.
+        cells = max([stage.rows * counts[stage.decision] for stage in cut.stages], default=0)
+        kept_rows = sum([stage.rows for stage in cut.stages[:-1]])
+        with solver.budget.reserve(BytesPer.POLICY_CELL * cells + BytesPer.POLICY_ROW * kept_rows):
+            for decision, seen, rows, needed, boundary, utilities in cut.stages:
+                question = self._question([*needed, *boundary], len(needed), [*seen, decision], utilities)
+                self._first, offset = self._solve(question, rows, counts[decision])
+                self._constant += offset
+                self._payoffs.append(Payoff(seen, self._first.values))
+                self._choices.append(self._first.choices)
+
+    def policies(self) -> tuple[Policy, ...]:
+        """In the order of the decisions."""
+        solved = zip(self._stages, self._choices, strict=True)
+        return tuple(Policy(stage.decision, stage.observations, choices) for stage, choices in solved)[::-1]
 
     def outlook(self) -> Outlook:
         """Weighs what the first decision can get by the chance of each thing that it may see."""
-        count = len(self._diagram.case.graph.variables)
-        seen, rows = (self.stages[-1].observations, len(self._first.values)) if self.stages else ((), 1)
-        # The first stage's value function is the last, and is weighed here.
-        others = self._unaffected[:-1] if self.stages else self._unaffected
-        now, offset = self._solve(self._question(np.arange(count), count, seen, others), rows, 1)
+        count, rows, others = len(self._diagram.case.graph.variables), 1, self._unaffected
+        seen: Sequence[int] = ()
+        if self._stages:  # whose last value function is weighed here
+            seen, rows, others = self._stages[-1].observations, self._stages[-1].rows, others[:-1]
+        with self._solver.budget.reserve(BytesPer.POLICY_CELL * rows):
+            now, offset = self._solve(self._question(np.arange(count), count, seen, others), rows, 1)
         if (peak := max(now.log_chances.tolist())) == -math.inf:
             return Outlook(peak, math.nan, [], NONE)
         chances = np.exp(now.log_chances - peak)
         chances /= (total := chances.sum())
         log_evidence = peak + math.log(total) + self._diagram.case.log_scale.item()
-        rest = self._constant + offset + float(chances @ now.values)
-        if not self.stages:
+        rest = self._constant + offset + float(chances.dot(now.values))
+        if not self._stages:
             return Outlook(log_evidence, rest, [], NONE)
-        regrets = (chances @ self._first.regrets).tolist()
+        regrets = chances.dot(self._first.regrets).tolist()
         least = min(regrets) * (1 + ROUNDING)
         best = next(option for option, regret in enumerate(regrets) if regret <= least)
-        options = [rest + each for each in (chances @ self._first.options).tolist()]
-        return Outlook(log_evidence, rest + float(chances @ self._first.values), options, best)
+        options = [rest + each for each in chances.dot(self._first.options).tolist()]
+        return Outlook(log_evidence, rest + float(chances.dot(self._first.values)), options, best)
 
     def _question(
         self, members: Positions, with_tables: int, asked: Sequence[int], utilities: list[int]
     ) -> Question:
-        payoffs = [self._payoffs[each] for each in utilities] or [NO_PAYOFF]
-        parents = [parent for payoff in payoffs for parent in (*payoff.parents, NONE)]
-        tables = np.concatenate([payoff.table for payoff in payoffs])
+        parents, tables = list[int](), []
+        for scope, table in map(self._payoffs.__getitem__, utilities) if utilities else [NO_PAYOFF]:
+            parents += scope
+            parents.append(NONE)
+            tables.append(table)
+        members, asked_array = np.asarray(members, np.int64), np.array(asked, np.int64)
         return Question(
-            np.asarray(members), with_tables, np.array(asked, np.int64), np.array(parents), tables
+            members, with_tables, asked_array, np.array(parents, np.int64), np.concatenate(tables)
         )
 
     def _solve(self, question: Question, rows: int, options: int) -> tuple[Solution, float]:
         """And the offset that its expected utilities lack."""
-        solver, (graph, findings, _) = self._solver, self._diagram.case
+        solver, (graph, findings, _), shape = self._solver, self._diagram.case, (rows, options)
         solver.deadline.check()
-        with solver.budget.reserve(rows * options * BytesPer.POLICY_CELL):
-            shape = (rows, options)
-            solution = Solution(
-                np.zeros(shape), np.zeros(shape), np.empty(rows), np.empty(rows, np.int64), np.empty(rows)
-            )
-            offset = solve_light_stage(
-                graph, findings, question, solution, solver.budget.light_cells, solver.deadline.at
-            )
-            if math.isnan(offset):
-                solution.options[:] = solution.regrets[:] = 0.0
-                graph, findings, targets, scales, offset = part_for(graph, findings, question)
-                for child, scale in enumerate(scales.tolist(), len(question.members)):
-                    targets[-1] = child
-                    add_payoff(
-                        solution, log_joint(solver, Encoded(graph, findings, np.zeros(1)), targets), scale
-                    )
+        solution = Solution(
+            np.zeros(shape), np.zeros(shape), np.empty(rows), np.empty(rows, np.int64), np.empty(rows)
+        )
+        offset = solve_light_stage(
+            graph, findings, question, solution, solver.budget.light_cells, solver.deadline.at
+        )
+        if math.isnan(offset):
+            solution.options[:] = solution.regrets[:] = 0.0
+            graph, findings, targets, scales, offset = part_for(graph, findings, question)
+            for child, scale in enumerate(scales.tolist(), len(question.members)):
+                targets[-1] = child
+                add_payoff(solution, log_joint(solver, Encoded(graph, findings, np.zeros(1)), targets), scale)
         return solution, offset
 
 
@@ -151,7 +132,7 @@ def following_best_strategy(
     made = [decision for decision in network.decisions if decision in conditions.observed]
     followed.intervened = tuple(dict.fromkeys([*conditions.intervened, *made]))
     if about is None or not diagram.follows.keys().isdisjoint(about):
-        followed.policies = tuple(Strategy(solver, diagram).policies)
+        followed.policies = Strategy(solver, diagram, diagram.cut(solver)).policies()
     return followed
 
 

@@ -41,7 +41,7 @@ def warm_up() -> None:
         solver.marginals(conditions, [0])
         solver.marginals(Conditions(log_weights={1: np.zeros(2)}), [0])
         solver.gradient(conditions)
-        Strategy(solver, InfluenceDiagram(compiled, conditions))
+        Strategy(solver, diagram := InfluenceDiagram(compiled, conditions), diagram.cut(solver))
     starved = FactorSolver(compiled, Budget(Limits(memory_bytes=1)), solver.deadline, compiled.graph)
     Propagation(starved, encode(compiled.graph, conditions), [0], MARGINALS).fit_memory()
     subtract_gradients(np.ones(1), np.ones(1), 1.0)

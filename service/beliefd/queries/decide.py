@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -13,7 +12,7 @@ from beliefd.engine.conditions import Cases, Conditions, Policy
 from beliefd.engine.kernels.structures import NONE
 from beliefd.engine.solver import SolvedCases
 from beliefd.engine.stages import InfluenceDiagram
-from beliefd.engine.strategy import Strategy, following_best_strategy, payoff_chances, policy_size
+from beliefd.engine.strategy import Strategy, following_best_strategy, payoff_chances
 from beliefd.model.probabilities import Floats
 from beliefd.queries.actions import DECISION, Actions, one_case, read_actions
 from beliefd.queries.answers import Answer, AnswerColumn, Fields, Scope, every_assignment
@@ -92,12 +91,11 @@ class _ByStrategy(_Decide):
 
     def infer(self, conditions: Conditions) -> Inferred:
         solver, diagram = self.context.solver, InfluenceDiagram(self.context.compiled, conditions)
+        cut = diagram.cut(solver)
         if self.request.get("policies"):
-            counts = solver.compiled.state_counts
-            size_of = partial(policy_size, solver)
-            rows = sum(size_of(stage) // counts[stage.decision] for stage in diagram.stages(size_of)[0])
+            rows = sum(stage.rows for stage in cut.stages)
             self.context.check_row_count(rows, "Leave out policies, or give more evidence.")
-        strategy = Strategy(solver, diagram)
+        strategy = Strategy(solver, diagram, cut)
         outlook = strategy.outlook()
         require_possible(solver, conditions, outlook.log_evidence)
         values = [outlook.expected_utility, NONE] + [math.nan] * len(self.options)
@@ -106,7 +104,9 @@ class _ByStrategy(_Decide):
             values[1] = start - OPTIONS + outlook.best
             values[start : start + len(outlook.options)] = outlook.options
         report = (
-            {"policies": dict(map(self._in_words, strategy.policies))} if self.request.get("policies") else {}
+            {"policies": dict(map(self._in_words, strategy.policies()))}
+            if self.request.get("policies")
+            else {}
         )
         return Inferred(outlook.log_evidence, values, report=report)
 

@@ -7,8 +7,8 @@ import numpy as np
 from beliefd.budget import BytesPer
 from beliefd.engine.compile import Payoff
 from beliefd.engine.conditions import Conditions
-from beliefd.engine.stages import InfluenceDiagram
-from beliefd.engine.strategy import Strategy, policy_size
+from beliefd.engine.stages import Cut, InfluenceDiagram
+from beliefd.engine.strategy import Strategy
 from beliefd.errors import InvalidRequest
 from beliefd.queries.actions import DECISION, Actions, read_actions
 from beliefd.queries.answers import Answer, Fields
@@ -57,24 +57,22 @@ def value_of_information(context: QueryContext, request: Fields) -> Answer:
 def _by_strategy(
     context: QueryContext, diagram: InfluenceDiagram, conditions: Conditions, candidates: list[int]
 ) -> tuple[float, list[float]]:
-    without = Strategy(context.solver, diagram)
-    log_evidence, expected, *_ = without.outlook()
-    require_possible(context.solver, conditions, log_evidence)
+    solver, without = context.solver, diagram.cut(context.solver)
+    log_evidence, expected, *_ = Strategy(solver, diagram, without).outlook()
+    require_possible(solver, conditions, log_evidence)
     stakes = [_at_stake(diagram, payoff) for payoff in context.compiled.payoffs]
 
-    @cache
-    def best_after(*seen: int) -> float:
-        return Strategy(context.solver, diagram, seen, stakes).outlook().expected_utility
+    def best_by(cut: Cut) -> float:
+        return Strategy(solver, diagram, cut, stakes).outlook().expected_utility
 
-    values = []
+    best_without, values = cache(partial(best_by, without)), []
     for candidate in candidates:
-        context.deadline.check()
         # The arcs alone show most that cannot matter.
-        if diagram.stages(partial(policy_size, context.solver), [candidate])[0] == without.stages:
+        if (cut := diagram.cut(solver, [candidate])) == without:
             values.append(0.0)
         else:
-            gain = best_after(candidate) - best_after()
-            values.append(gain if gain > ROUNDING * abs(best_after()) else 0.0)
+            gain = best_by(cut) - best_without()
+            values.append(gain if gain > ROUNDING * abs(best_without()) else 0.0)
     return expected, values
 
 

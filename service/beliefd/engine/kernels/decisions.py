@@ -11,7 +11,7 @@ import numpy as np
 
 from beliefd.engine.kernels.cases import light_joint
 from beliefd.engine.kernels.graphs.extending import NEW_TABLE, extended
-from beliefd.engine.kernels.structures import NONE, VARIABLE, Array, Findings, Graph
+from beliefd.engine.kernels.structures import NONE, VARIABLE, Array, Findings, Graph, values_of
 from beliefd.jit import allocating, entry_point, inlined, kernel
 
 GAIN, LOSS, NEITHER, OUTCOMES = 0, 1, 2, 3
@@ -62,10 +62,29 @@ def solve_light_stage(
     part, logs = part_for(graph, findings, question), np.empty(solution.options.size * OUTCOMES)
     for payoff in range(len(part.scales)):
         part.targets[-1] = len(question.members) + payoff
-        if not light_joint(part.graph, part.findings, part.targets, logs, most_cells, deadline):
+        # The last payoff is always inferred, since it leaves the chance of each row.
+        is_read = payoff < len(part.scales) - 1 and len(logs) <= most_cells and _read_off(part, logs)
+        if not (is_read or light_joint(part.graph, part.findings, part.targets, logs, most_cells, deadline)):
             return np.nan
         add_payoff(solution, logs, part.scales[payoff])
     return part.offset
+
+
+@kernel
+def _read_off(part: Part, logs: Array) -> bool:
+    """A payoff on just those asked, as a choice's price is, needs no inference. False for any other."""
+    variables, child = part.graph.variables, part.graph.variables[part.targets[-1]]
+    for cell in range(len(logs)):
+        entry = 0
+        for member in part.graph.scopes[child.scope_start : child.scope_end]:
+            place, stride = len(part.targets) - 1, 1
+            while place >= 0 and part.targets[place] != member:
+                place, stride = place - 1, stride * variables[part.targets[place]].states
+            if place < 0:
+                return False
+            entry = entry * variables[member].states + cell // stride % variables[member].states
+        logs[cell] = np.log(values_of(part.graph, child)[entry])
+    return True
 
 
 @entry_point
