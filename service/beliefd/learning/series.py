@@ -138,14 +138,21 @@ def _settled(model: TemporalNetwork, budget: Budget) -> tuple[TemporalNetwork, l
         nodes = model.template.nodes
         filled = [node.variable.name for node in nodes if is_learned(node) and node.impossible_rows]
         nodes = tuple([replace(node, impossible_rows=()) if is_learned(node) else node for node in nodes])
-        check_impossible_rows_in_time(
-            model := replace(model, template=replace(model.template, nodes=nodes)), budget
-        )
+        model = replace(model, template=replace(model.template, nodes=nodes))
+        check_impossible_rows_in_time(model, budget)
         return model, [
             f"Rows of {listed(filled)} that were marked impossible can now occur. They were learned from "
             "the data, and are uniform where it has no cases."
         ]
     return model, []
+
+
+class _Shown(NamedTuple):
+    """The slices that show all of a table's variables."""
+
+    rows: np.ndarray
+    states: list[np.ndarray]  # a column for each variable
+    is_complete: bool  # whether those are all the slices in which the table holds
 
 
 class _Families:
@@ -172,9 +179,8 @@ class _Families:
                 relevant.add(name)
                 node = model.nodes[model.index.exact[name]]
                 if not isinstance(node.distribution, Decision):
-                    waiting += map(
-                        self._own_name, [*node.parents, *(model.transition_of(node) or node).parents]
-                    )
+                    later = model.transition_of(node) or node
+                    waiting += map(self._own_name, [*node.parents, *later.parents])
         self.hidden = [name for name in names if name in relevant and name not in self._columns]
         self._relevant = {
             position
@@ -184,11 +190,11 @@ class _Families:
         }
 
     def are_complete(self) -> bool:
-        return self._is_consistent and all(self._whole(position)[2] for position in self._relevant)
+        return self._is_consistent and all(self._shown(position).is_complete for position in self._relevant)
 
     def counts(self, position: int, copies: Floats) -> Floats:
         """Of the slices that show all of the table's variables, in its shape."""
-        rows, columns, _ = self._whole(position)
+        rows, columns, _ = self._shown(position)
         sizes = [len(self._template.variables[each].states) for each in self._family(position)]
         places = np.zeros(len(rows), np.int64)
         for column, size in zip(columns, sizes, strict=True):
@@ -201,7 +207,7 @@ class _Families:
         for position in sorted(self._relevant):
             if is_learned(node := self._template.nodes[position]):
                 continue
-            rows, columns, _ = self._whole(position)
+            rows, columns, _ = self._shown(position)
             numbers, examples = number_rows(columns, len(rows))
             # Python's integers, since a gate can have more rows than 64 bits count.
             places = np.zeros(len(examples), object)
@@ -231,17 +237,14 @@ class _Families:
 
     def _own_name(self, name: str) -> str:
         """The variable that a stand-in or a transition is of."""
-        return (
-            name
-            if name in self._model.index.exact
-            else self._model.previous.get(name) or name.removesuffix(NOW)
-        )
+        if name in self._model.index.exact:
+            return name
+        return self._model.previous.get(name) or name.removesuffix(NOW)
 
     def _family(self, position: int) -> list[int]:
         return [*self._template.parent_positions[position], position]
 
-    def _whole(self, position: int) -> tuple[np.ndarray, list[np.ndarray], bool]:
-        """The slices that show all of a table's variables, their states, and whether that is all slices."""
+    def _shown(self, position: int) -> _Shown:
         model, series, node = self._model, self._series, self._template.nodes[position]
         if node.variable.name not in model.index.exact:
             holds = ~series.is_opening
@@ -253,11 +256,10 @@ class _Families:
         is_whole = np.ones(len(rows), np.bool_)
         for name in [*node.parents, node.variable.name]:
             column = self._columns.get(self._own_name(name))
-            columns.append(
-                np.full(len(rows), NONE) if column is None else column[rows - (name in model.previous)]
-            )
+            own_rows = rows - 1 if name in model.previous else rows
+            columns.append(np.full(len(rows), NONE) if column is None else column[own_rows])
             is_whole &= columns[-1] != NONE
-        return rows[is_whole], [column[is_whole] for column in columns], bool(is_whole.all())
+        return _Shown(rows[is_whole], [column[is_whole] for column in columns], bool(is_whole.all()))
 
 
 class _SeriesPasses(Passes):

@@ -71,6 +71,10 @@ class TemporalNetwork:
     def utilities(self) -> list[Utility]:
         return self._own(self.template.utilities)
 
+    @property
+    def parts(self) -> list[Any]:
+        return [*self.nodes, *self.utilities]
+
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         return tuple([node.variable for node in self.nodes])
@@ -106,17 +110,16 @@ class TemporalNetwork:
 
     def transition_of(self, part: Part) -> Part | None:
         name = name_of(part)
-        return self._parts.get(name + NOW) if self._repeats(name) else None
+        return self._by_name.get(name + NOW) if self._repeats(name) else None
 
     @property
     def transitions(self) -> list[Node | Utility]:
         """As `checked_temporal` takes them."""
-        parts: list[Any] = [*self.nodes, *self.utilities]
-        return [transition_as(part, found) for part in parts if (found := self.transition_of(part))]
+        return [transition_as(part, found) for part in self.parts if (found := self.transition_of(part))]
 
     def written_arcs(self, part: Any) -> dict[str, list[str]]:
         """Those of its transition, as a document gives them: without `parents` if they are the usual ones."""
-        arcs = self.arcs_of(self._parts[name_of(part) + NOW])
+        arcs = self.arcs_of(self._by_name[name_of(part) + NOW])
         if arcs["parents"] == [parent for parent in part.parents if self.times.get(parent) != FIRST]:
             del arcs["parents"]
         return arcs
@@ -130,10 +133,8 @@ class TemporalNetwork:
 
     def describe(self) -> dict[str, Any]:
         described = Network(tuple(self.nodes), utilities=tuple(self.utilities)).describe()
-        parts: list[Any] = [*self.nodes, *self.utilities]
-        for part, entry in zip(
-            parts, [*described["variables"], *described.get("utilities", ())], strict=True
-        ):
+        entries = [*described["variables"], *described.get("utilities", ())]
+        for part, entry in zip(self.parts, entries, strict=True):
             if (transition := self.transition_of(part)) is not None:
                 entry["transition"] = self.arcs_of(transition)
             elif not self._repeats(entry["name"]):
@@ -163,14 +164,15 @@ class TemporalNetwork:
     def any_slice(self) -> Network:
         """A slice after the first, and its end, as if all that it reads from before could be anything."""
         read = [*self.previous, *(name for name in self.index.names if self.times.get(name) == STATIC)]
-        nodes = [stand_in(self._parts[name].variable) for name in read]
+        nodes = [stand_in(self._by_name[name].variable) for name in read]
         for node in self.nodes:
             if self.times.get(node.variable.name) in (None, LAST):
                 nodes.append(replace(self.transition_of(node) or node, variable=node.variable))
         return Network(tuple(nodes))
 
     @cached_property
-    def _parts(self) -> dict[str, Any]:
+    def _by_name(self) -> dict[str, Any]:
+        """Every node and utility of the template."""
         return {
             name_of(part): part for parts in (self.template.nodes, self.template.utilities) for part in parts
         }
@@ -179,7 +181,7 @@ class TemporalNetwork:
         return name not in self.times
 
     def _own(self, parts: Iterable[Part]) -> list[Part]:
-        made = {name + end for name in self._parts if self._repeats(name) for end in (BEFORE, NOW)}
+        made = {name + end for name in self._by_name if self._repeats(name) for end in (BEFORE, NOW)}
         return [part for part in parts if name_of(part) not in made]
 
     def _unrolled(self, parts: Sequence[Part], slices: int) -> list[Part]:
@@ -265,10 +267,9 @@ def checked_temporal(
     given: dict[str, Any] = {name_of(transition): transition for transition in transitions}
     read = {parent for transition in transitions for parent in transition.parents}
     variables = [node.variable for node in nodes]
-    _check_transitions(
-        given, [variable.name for variable in variables if variable.name + BEFORE in read], times
-    )
-    added = [stand_in(variable_at(each, BEFORE)) for each in variables if each.name + BEFORE in read]
+    remembered = [each for each in variables if each.name + BEFORE in read]
+    _check_transitions(given, [each.name for each in remembered], times)
+    added = [stand_in(variable_at(each, BEFORE)) for each in remembered]
     added += [
         replace(given[each.name], variable=variable_at(each, NOW)) for each in variables if each.name in given
     ]
@@ -290,8 +291,7 @@ def checked_temporal(
     )
     if all(variable.name in times for variable in variables):
         raise InvalidModel("No variable repeats in each slice. Leave out the 'time' of those that do.")
-    own: list[Any] = [*model.nodes, *model.utilities]
-    for part in own:
+    for part in model.parts:
         _check_parents(model, part)
     check_no_cycle(model.any_slice())
     model.check_slices(slices, limits)
@@ -313,9 +313,8 @@ def _check_parents(model: TemporalNetwork, part: Part) -> None:
     time, transition = times.get(name), model.transition_of(part)
 
     def described(name: str) -> str:
-        return f"{quoted(name)}, which " + (
-            f"has the time {times[name]!r}" if name in times else "repeats in each slice"
-        )
+        when = f"has the time {times[name]!r}" if name in times else "repeats in each slice"
+        return f"{quoted(name)}, which {when}"
 
     def refuse(parent: str, way_out: str) -> InvalidModel:
         return InvalidModel(

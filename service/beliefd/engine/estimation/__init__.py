@@ -6,7 +6,7 @@ chains        the runs' states, and whose move is next
 scouts        weights that take a few runs to rare states
 annealing     brings the runs to the findings, and estimates the evidence on the way
 tallies       each run's means, by batch
-verdicts      which are taken down, and what they can be trusted for
+verdicts      tallies the runs' beliefs, and judges what they can be trusted for
 estimator     when to stop
 information   what next-observation needs
 """

@@ -38,14 +38,15 @@ RELUCTANCE, NOISE = 10.0, 0.5
 SECONDS_PER_MOVE, SECONDS_PER_PLANNED_TABLE = 3e-4, 2e-6
 SECONDS_PER_STEP, SECONDS_PER_LANE_STEP, SECONDS_PER_PRODUCT = 1.5e-7, 2e-8, 6e-10
 SLOWER_IN_LOGS = 20
+# Added to a divisor that may be 0.
 TINY = 1e-300
 
 
 class Blocks:
     def __init__(self, solver: Solver, layout: Layout, domains: Domains, random: np.random.Generator) -> None:
-        self._deadline, self._graph, self._random = solver.deadline, layout.graph, random
+        self._deadline, self._random = solver.deadline, random
         self._count, core = layout.core_size, domains.relevant[: layout.core_size]
-        self._graph = self._graph._replace(variables=self._graph.variables[: self._count])
+        self._graph = layout.graph._replace(variables=layout.graph.variables[: self._count])
         self._domains = domains._replace(variables=domains.variables[: self._count], relevant=core)
         is_open = domains.variables["live"] > 1
         self._drawn = core[is_open[core] & ~layout.is_link[core]]
@@ -169,9 +170,8 @@ class Blocks:
             log_evidence, in_logs = run_plan(graph, domains, plan, own, self._work, False, self._deadline.at)
             if math.isnan(log_evidence):
                 raise self._deadline.exceeded()
-            each_lane = SECONDS_PER_LANE_STEP * steps + SECONDS_PER_PRODUCT * flops * (
-                SLOWER_IN_LOGS if in_logs else 1
-            )
+            slowness = SLOWER_IN_LOGS if in_logs else 1
+            each_lane = SECONDS_PER_LANE_STEP * steps + SECONDS_PER_PRODUCT * flops * slowness
             self.seconds += SECONDS_PER_STEP * steps + lanes * each_lane
             chances = self._random.random((lanes, self._count))
             if not read_lanes(graph, domains, plan, self._work, in_logs, free, chances, first, runs):

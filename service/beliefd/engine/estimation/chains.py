@@ -42,6 +42,7 @@ class Chains:
         self._costs = {Move.SWEEP: self._cost_of(layout.core), Move.BARREN: self._cost_of(layout.barren)}
         self._spent, self.samples = dict.fromkeys(Move, 0.0), 0
         self._has_zeros, self.has_barren, self._barren_ahead = self._meets_zeros(), False, 0
+        # The share of the movable variables that no zeros hold still.
         self._sweepable = 1 - float(self._has_zeros.sum()) / max(len(self._has_zeros), 1)
 
     @property
@@ -55,6 +56,7 @@ class Chains:
         self._weights = np.exp(log_weights.T, order="C")
 
     def draw_from_tables(self) -> None:
+        """Each variable of the core given its parents: a sweep that is told of no children."""
         self._sweep(self.layout.core._replace(children=self.layout.barren.children), Move.SWEEP)
 
     def start_from(self, states: np.ndarray) -> None:

@@ -86,13 +86,13 @@ class Estimator:
         self, solver: Solver, conditions: Conditions, targets: Positions, builder: GraphBuilder | None = None
     ) -> None:
         """`builder` has any helpers that are among the targets."""
-        findings = as_findings(builder := builder or _builder(solver), conditions)
-        self._solver, self._exact_case = solver, encode(graph := builder.build(), findings)
+        builder = builder or _builder(solver)
+        findings, graph = as_findings(builder, conditions), builder.build()
+        self._solver, self._exact_case = solver, encode(graph, findings)
         # As weights, findings can be made weaker.
         for variable, state in findings.observed.items():
-            findings.weigh(
-                variable, np.where(np.arange(graph.variables["states"][variable]) == state, 0, -np.inf)
-            )
+            is_observed = np.arange(graph.variables["states"][variable]) == state
+            findings.weigh(variable, np.where(is_observed, 0, -np.inf))
         case = encode(graph, Conditions(log_weights=findings.log_weights))
         self.layout = Layout(case, np.array(targets, np.int64), solver.compiled.gate_links)
 
@@ -117,14 +117,15 @@ class Estimator:
             random = np.random.default_rng(seed)
             start = anneal(solver, layout, random, _progress(stop))
             record = Record(layout, measured_rows)
-            verdict = _sample(
-                Chains(solver, layout, layout.case.findings, random), start, record, stop, summary, measure
-            )
+            chains = Chains(solver, layout, layout.case.findings, random)
+            verdict = _sample(chains, start, record, stop, summary, measure)
             values, errors = _with_errors(*summary(verdict))
-        evidence = (
-            start.log_evidence(verdict.core_marginals) if math.isnan(log_evidence) else (log_evidence, 0.0)
+        log_error = 0.0
+        if math.isnan(log_evidence):
+            log_evidence, log_error = start.log_evidence(verdict.core_marginals)
+        return Estimate(
+            values, errors, verdict.samples, verdict.effective_sample_size, log_evidence, log_error
         )
-        return Estimate(values, errors, verdict.samples, verdict.effective_sample_size, *evidence)
 
     def _exact_log_evidence(self, stop: Stop) -> float:
         """NaN unless it is cheap. With no pass down, it often is where the marginals are not."""
@@ -146,6 +147,9 @@ def _sample(
     summary: Summary,
     measure: Callable[[Runs], Floats] | None,
 ) -> Verdict:
+    def is_close_enough(verdict: Verdict) -> bool:
+        return bool(stop.tolerance and (_with_errors(*summary(verdict))[1] < stop.tolerance).all())
+
     chains.start_from(start.states)
     tallies, was_due = record.tallies, False
     while True:
@@ -163,11 +167,7 @@ def _sample(
                 raise verdict.doubt
             if is_settled and verdict.seems_stuck:
                 chains.try_harder()
-        elif (
-            is_late
-            or is_due
-            or (is_settled and stop.tolerance and (_with_errors(*summary(verdict))[1] < stop.tolerance).all())
-        ):
+        elif is_late or is_due or (is_settled and is_close_enough(verdict)):
             return verdict
         chains.focus(verdict.gaps)
 

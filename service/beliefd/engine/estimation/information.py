@@ -96,15 +96,11 @@ class _Tables:
         by_run = _jackknifed(self._information, seen.measured)
         asked = self._layout.targets
         unseen = np.maximum.reduceat(seen.unseen, self._layout.starts_of(asked))
-        of_targets, of_candidates = (
-            unseen[: len(self._targets)].max(initial=0.0),
-            unseen[len(self._targets) :],
-        )
+        of_targets = unseen[: len(self._targets)].max(initial=0.0)
+        of_candidates = unseen[len(self._targets) :]
         # Where either side is certain, or they are independent by their arcs, there is nothing to miss.
-        may_tell = np.isin(
-            self._candidates, np.concatenate([self._explained, *(each for _, each in self._groups)])
-        )
-        may_tell &= (of_candidates > 0) & (of_targets > 0)
+        dependent = np.concatenate([self._explained, *(group for _, group in self._groups)])
+        may_tell = np.isin(self._candidates, dependent) & (of_candidates > 0) & (of_targets > 0)
         return by_run, _bits(np.append(of_targets * self.are_few, may_tell * of_candidates.clip(of_targets)))
 
     def _information(self, measured: Floats) -> Floats:

@@ -44,23 +44,50 @@ class Scouting(NamedTuple):
 
 
 def scouting(layout: Layout, deadline: Deadline) -> Scouting:
-    graph, findings = layout.graph, layout.case.findings
-    weights, (boosts, leads) = np.ones(graph.slots), np.zeros((2, 3, graph.slots))
-    weights[layout.slots_of(findings.weighted)] = np.exp(findings.log_weights[0])
-    slots = [slice(first, first + size) for first, size in graph.variables[["first_slot", "states"]].tolist()]
+    passes = _Passes(layout)
     # Any one cause sets off a gate, so one with no children asks for nothing that its causes do not.
-    order = layout.core.order[~(layout.is_summed & layout.is_gate)[layout.family[layout.core.order]]]
-
-    beliefs: dict[int, Floats] = {}
-    wishes: dict[int, Floats] = {}
-    for variable in order.tolist():
+    is_left_out = (layout.is_summed & layout.is_gate)[layout.family[layout.core.order]]
+    order = layout.core.order[~is_left_out].tolist()
+    for variable in order:
         deadline.check()
-        own, rows, parents = slots[variable], layout.rows_of(variable), parents_in(graph, variable)
-        belief = _joint([beliefs[parent] for parent in parents]) @ rows * weights[own]
+        passes.find_rare_states(variable)
+    passes.leads[:] = passes.boosts
+    for variable in reversed(order):
+        if variable in passes.wishes:
+            deadline.check()
+            passes.lead_to_wish(variable)
+    has_boost = np.logical_or.reduceat(passes.boosts.any(axis=0), layout.graph.variables["first_slot"])
+    leading = np.flatnonzero(has_boost | passes.has_lead)
+    return Scouting(np.flatnonzero(has_boost), passes.boosts, leading, passes.leads)
+
+
+class _Passes:
+    """A variable's *wish* weighs its states by how far they bring about a rare state, its own or below it."""
+
+    def __init__(self, layout: Layout) -> None:
+        graph, findings, self._layout = layout.graph, layout.case.findings, layout
+        self._weights = np.ones(graph.slots)
+        self._weights[layout.slots_of(findings.weighted)] = np.exp(findings.log_weights[0])
+        firsts_and_sizes = graph.variables[["first_slot", "states"]].tolist()
+        self._slots = [slice(first, first + size) for first, size in firsts_and_sizes]
+        self._beliefs: dict[int, Floats] = {}
+        self.wishes: dict[int, Floats] = {}
+        self.boosts, self.leads = np.zeros((2, 3, graph.slots))
+        self.has_lead = np.zeros(len(graph.variables), np.bool_)
+
+    def find_rare_states(self, variable: int) -> None:
+        """On the way down, after its parents."""
+        layout, own = self._layout, self._slots[variable]
+        rows, parents, weights = (
+            layout.rows_of(variable),
+            parents_in(layout.graph, variable),
+            self._weights[own],
+        )
+        belief = _joint([self._beliefs[parent] for parent in parents]) @ rows * weights
         if parents and belief.sum() < RARE:
             # Annealing starts without the findings, and would forget a rare one's explanation meanwhile.
-            wishes[variable] = weights[own]
-            boosts[BY_MARGINAL, own] = np.log(weights[own].clip(max(belief.sum(), LEAST)))
+            self.wishes[variable] = weights
+            self.boosts[BY_MARGINAL, own] = np.log(weights.clip(max(belief.sum(), LEAST)))
         if not layout.is_summed[variable] and np.count_nonzero(belief) > 1:
             by_marginal = _boosts(belief / belief.sum())
             by_row = _boosts(rows.min(axis=0, initial=1.0, where=rows > 0)) ** (belief > 0)
@@ -68,35 +95,39 @@ def scouting(layout: Layout, deadline: Deadline) -> Scouting:
             for kind, boost in ((BY_MARGINAL, by_marginal), (BY_ROW, by_row)):
                 if boost.max() > 1:
                     # The largest entry, weighted, is 1, so that products neither overflow nor soon underflow.
-                    boosts[kind, own] += np.log(boost / (boost * rows.max(axis=0)).max())
+                    self.boosts[kind, own] += np.log(boost / (boost * rows.max(axis=0)).max())
             if by_marginal.max() > 1:
                 belief *= by_marginal
                 if parents:
-                    wishes[variable] = weights[own] * by_marginal * EAGERNESS ** (by_marginal > 1)
-        beliefs[variable] = belief / belief.sum() if belief.any() else np.full(len(belief), 1 / len(belief))
+                    self.wishes[variable] = weights * by_marginal * EAGERNESS ** (by_marginal > 1)
+        self._beliefs[variable] = (
+            belief / belief.sum() if belief.any() else np.full(len(belief), 1 / len(belief))
+        )
 
-    leads[:], has_lead = boosts, np.zeros(len(slots), np.bool_)
-    for variable in order[::-1].tolist():
-        if variable not in wishes:
-            continue
-        deadline.check()
-        wish = (wishes[variable] / wishes[variable].max()).clip(LEAST)
+    def lead_to_wish(self, variable: int) -> None:
+        """On the way back up, after its children. Its parents get wishes in turn."""
+        layout, own = self._layout, self._slots[variable]
+        wish = _scaled(self.wishes[variable])
         if not layout.is_summed[variable]:
-            leads[BY_MARGINAL, slots[variable]], has_lead[variable] = np.log(wish), True
-            if not boosts[BY_MARGINAL, slots[variable]].any():
+            self.leads[BY_MARGINAL, own], self.has_lead[variable] = np.log(wish), True
+            if not self.boosts[BY_MARGINAL, own].any():
                 # Some of the lead stays, so that they do not all wander off before annealing ends.
-                boosts[BY_MARGINAL, slots[variable]] = np.log(wish.clip(KEPT_LEAD))
-        parents = parents_in(graph, variable)
+                self.boosts[BY_MARGINAL, own] = np.log(wish.clip(KEPT_LEAD))
+        parents = parents_in(layout.graph, variable)
         # Flattened, or each of several parents that are needed together would doubt that the others come.
-        flattened = [np.sqrt(beliefs[parent]) for parent in parents]
+        flattened = [np.sqrt(self._beliefs[parent]) for parent in parents]
         by_row = _joint(flattened) * (layout.rows_of(variable) @ wish)
+        if not by_row.any():
+            return
         before = 1
-        for parent, belief in zip(parents, flattened, strict=True) if by_row.any() else ():
+        for parent, belief in zip(parents, flattened, strict=True):
             message = by_row.reshape(before, len(belief), -1).sum(axis=(0, 2)) / belief.clip(LEAST**2)
-            joined = wishes.get(parent, weights[slots[parent]]) * (message / message.max()).clip(LEAST)
-            wishes[parent], before = (joined / joined.max()).clip(LEAST), before * len(belief)
-    has_boost = np.logical_or.reduceat(boosts.any(axis=0), graph.variables["first_slot"])
-    return Scouting(np.flatnonzero(has_boost), boosts, np.flatnonzero(has_boost | has_lead), leads)
+            so_far = self.wishes.get(parent, self._weights[self._slots[parent]])
+            self.wishes[parent], before = _scaled(so_far * _scaled(message)), before * len(belief)
+
+
+def _scaled(weights: Floats) -> Floats:
+    return (weights / weights.max()).clip(LEAST)
 
 
 def _joint(beliefs: list[Floats]) -> Floats:

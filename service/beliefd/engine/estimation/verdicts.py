@@ -73,23 +73,20 @@ class Record:
     def verdict(self, chains: Chains) -> Verdict:
         layout, means, count = self._layout, self.tallies.means(), chains.samples
         best = self._best_rows(means)
-        core, asked = (
-            means.of(best[: self._width]),
-            means.of(best[self._rows[layout.slots_of(layout.targets)]]),
-        )
+        target_slots = layout.slots_of(layout.targets)
+        core, asked = means.of(best[: self._width]), means.of(best[self._rows[target_slots]])
         is_live, is_open = _live_and_open(chains, layout.targets)
         sizes = _effective_sizes(asked)
         effective = float(sizes[is_open].min(initial=count))
         # However often a still variable is swept, only the runs' starts and its blocks could have moved it.
         looks = np.zeros(layout.graph.slots)
-        looks[self._core_slots] = self._looks_at_still(
-            chains, core, means.draws[self._width : 2 * self._width]
-        )
+        blocks = means.draws[self._width : 2 * self._width]
+        looks[self._core_slots] = self._looks_at_still(chains, core, blocks)
         tries = np.where(looks > 0, RUNS * looks, np.inf)
         # A state that seldom comes up may hang on the variable that moves least.
         slowest = _effective_sizes(core)[_live_and_open(chains, self._core)[1]].min(initial=effective)
         slowest = max(min(slowest, tries.min(initial=np.inf)), MIN_EFFECTIVE_SAMPLES)
-        missed = 1 / np.minimum(sizes, tries[layout.slots_of(layout.targets)]).clip(1, slowest)
+        missed = 1 / np.minimum(sizes, tries[target_slots]).clip(1, slowest)
         unseen = is_open * np.hypot(missed, np.sqrt(asked.drift))
         ratio = float((asked.variance / (asked.claimed + NEGLIGIBLE_VARIANCE)).max(initial=0.0))
         core_marginals = np.zeros(layout.graph.slots)
@@ -134,9 +131,8 @@ def _effective_sizes(means: Means) -> Floats:
     """How many independent samples would give each probability its error, up to the number drawn."""
     shares, drawn = means.by_run.mean(axis=1), RUNS * means.draws
     has_error = means.squared_errors > NO_VARIANCE
-    return np.divide(shares * (1 - shares), means.squared_errors, drawn.copy(), where=has_error).clip(
-        0, drawn
-    )
+    sizes = np.divide(shares * (1 - shares), means.squared_errors, drawn.copy(), where=has_error)
+    return sizes.clip(0, drawn)
 
 
 def _live_and_open(chains: Chains, variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
