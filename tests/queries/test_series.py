@@ -119,7 +119,8 @@ def check_refusals(service, model, everything, observations):
 
 
 @pytest.mark.parametrize(
-    ("states", "zeros"), [(2, 0), (5, 0.4), (40, 0.2), pytest.param(730, 0.2, marks=pytest.mark.slow)]
+    ("states", "zeros"),
+    [(2, 0), (5, 0.4), (11, 0.4), (40, 0.2), pytest.param(730, 0.2, marks=pytest.mark.slow)],
 )
 def test_a_hidden_markov_chain_matches_hmmlearn(service, states, zeros):
     peer = CategoricalHMM(states, n_features=6, implementation="scaling")
@@ -211,6 +212,14 @@ def test_a_state_that_underflows_within_one_slice_is_kept(service):
         answer = service.ask(query, observations=ordered, targets=["X"])
         assert answer["slices"][-1]["X"]["1"] == 1
         assert answer["log_evidence_probability"] == pytest.approx(math.log(0.5) + 12 * math.log(1e-200))
+
+
+def test_names_that_look_like_the_blanks_of_an_answer_stay_as_they_are(service):
+    name, states = "100%s", ["%", "a\\u0000%d"]
+    moves = {"previous": [name], "table": [[0, 1], [1, 0]]}
+    variable = {"name": name, "states": states, "table": [1, 0], "transition": moves}
+    answer = service.store({"kind": "network", "variables": [variable]}).ask("smooth", observations=[{}, {}])
+    assert answer["slices"] == [{name: dict(zip(states, each, strict=True))} for each in ((1, 0), (0, 1))]
 
 
 @pytest.mark.slow
