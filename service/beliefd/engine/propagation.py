@@ -12,7 +12,6 @@ from beliefd.budget import BytesPer
 from beliefd.engine.branches import walk_branches
 from beliefd.engine.encoding import NO_VARIABLES, Encoded
 from beliefd.engine.kernels.answers.joint_cells import read_joint
-from beliefd.engine.kernels.cases import LIGHT_SEARCH
 from beliefd.engine.kernels.planning.narrowing import narrow
 from beliefd.engine.kernels.planning.ordering import SEARCH_SHARE
 from beliefd.engine.kernels.planning.plans import BY_TURN, PLANNING_FLOPS, is_light, make_plan
@@ -38,6 +37,8 @@ from beliefd.model.probabilities import Floats
 FLOPS_PER_SECOND = 2e9
 # In products. It bounds how long a refusal takes.
 LONGEST_SEARCH = 3e8
+# For the plan against which chains laid anew are weighed.
+SHORT_SEARCH = 1e6
 # In products: laying chains anew, for each table; and starting one run of many from Python.
 RECHAINING_FLOPS = 5e3
 RUN_OVERHEAD_FLOPS = 1e5
@@ -121,8 +122,8 @@ class Propagation:
             if few.flops == np.inf:
                 self.flops = np.inf
                 return
-        self._adopt(self._planned(case, domains, min(search, LIGHT_SEARCH)))
-        if self.flops <= LIGHT_SEARCH + RECHAINING_FLOPS * len(domains.relevant):
+        self._adopt(self._planned(case, domains, min(search, SHORT_SEARCH)))
+        if self.flops <= SHORT_SEARCH + RECHAINING_FLOPS * len(domains.relevant):
             return
         if found := rechained(case.graph, domains, self.targets, self._goal, search):
             graph, timings = found
@@ -139,7 +140,7 @@ class Propagation:
             if _flops(plan) < self.flops:
                 self._case, self.domains, self.is_rechained = other, narrowed, True
                 self._adopt(plan)
-        if (search := min(search, SEARCH_SHARE * self.flops)) > LIGHT_SEARCH:
+        if (search := min(search, SEARCH_SHARE * self.flops)) > SHORT_SEARCH:
             plan = self._planned(case, domains, search)
             if _flops(plan) < self.flops:
                 self._case, self.domains, self.is_rechained = case, domains, False

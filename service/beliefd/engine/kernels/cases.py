@@ -25,7 +25,7 @@ from beliefd.engine.kernels.structures import (
 )
 from beliefd.jit import NO, YES, entry_point, inlined, int64, now, pasted
 
-LIGHT_SEARCH = 1e6
+LIGHT_SEARCH = 5e6
 MIN_SHARING = 4
 
 

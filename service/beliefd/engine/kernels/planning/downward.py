@@ -27,7 +27,7 @@ def add_downward_steps(plan: Plan, targets: Array, goal: int, tables: int) -> No
         step = plan.steps[index]
         for tensor, sibling in ((step.left, step.right), (step.right, step.left)):
             if tensor != UNIT and plan.tensors[tensor].adjoint == WANTED:
-                _add_adjoint(plan, tensor, sibling, step)
+                _add_adjoint(plan, tensor, sibling, step, goal)
                 _add_marginals(plan, tensor)
 
 
@@ -64,10 +64,15 @@ def _want_adjoints_above(plan: Plan) -> None:
 
 
 @inlined
-def _add_adjoint(plan: Plan, index: int, sibling: int, step: Record) -> None:
-    tensor = plan.tensors[index]
+def _add_adjoint(plan: Plan, index: int, sibling: int, step: Record, goal: int) -> None:
+    tensor, above = plan.tensors[index], plan.tensors[step.out].adjoint
+    is_read = goal == GRADIENT and tensor.table != NONE
+    if (sibling == UNIT or above == UNIT) and step.cells == tensor.cells and not is_read:
+        # The step would only repeat the other along more axes, which the steps that use it do anyway.
+        tensor.adjoint = above if sibling == UNIT else sibling
+        return
     tensor.adjoint = add_tensor(plan, tensor.axes_start, tensor.axes_start + tensor.rank)
-    add_step(plan, tensor.adjoint, plan.tensors[step.out].adjoint, sibling, step.cells)
+    add_step(plan, tensor.adjoint, above, sibling, step.cells)
 
 
 @inlined

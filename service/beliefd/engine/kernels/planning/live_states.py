@@ -13,14 +13,16 @@ MAX_SWEEPS = 8
 @inlined
 def list_live_rows(graph: Graph, domains: Domains, owner: int) -> int:
     """Fills `domains.rows` with the rows of a table in which every parent's state is live, in order."""
-    rows, count, stride = domains.rows, 1, 1
-    rows[0] = 0
-    for place in range(graph.variables[owner].scope_end - 2, graph.variables[owner].scope_start - 1, -1):
+    variable, rows, first = graph.variables[owner], domains.rows, 0
+    for place in range(variable.scope_start, variable.scope_end - 1):
         parent = graph.variables[graph.scopes[place]]
-        live = domains.variables[graph.scopes[place]].live
-        # Backwards, because the first block is both read and overwritten.
-        for block in range(live - 1, -1, -1):
-            shift = domains.live_states[parent.first_slot + block] * stride
+        first = first * parent.states + domains.live_states[parent.first_slot]
+    rows[0], count, stride = first, 1, 1
+    for place in range(variable.scope_end - 2, variable.scope_start - 1, -1):
+        parent = graph.variables[graph.scopes[place]]
+        states, live = domains.live_states[parent.first_slot :], domains.variables[graph.scopes[place]].live
+        for block in range(1, live):
+            shift = (states[block] - states[0]) * stride
             for row in range(count):
                 rows[np.uint64(block * count + row)] = rows[row] + shift
         count *= live

@@ -18,8 +18,8 @@ from beliefd.jit import allocating, inlined, int64, kernel
 # One visit to a neighbour takes about as long as this many products of a contraction.
 FLOPS_PER_VISIT = 20.0
 VISITS_TO_START = 20
-# The share of the contraction's own cost that may go on searching for a cheaper one.
-SEARCH_SHARE = 0.1
+# The share of the contraction's own cost that may go on searching for a cheaper one, and on other orders.
+SEARCH_SHARE, RETRYING_SHARE = 0.1, 0.015
 # Where thousands of tables tie a few hundred variables together, a trial takes seconds to reach a clique that
 # is hopeless. It is given up past this many visits for each link that it starts with, and these many more.
 VISITS_PER_LINK, SPARE_VISITS = 50, 1.5e6
@@ -55,7 +55,7 @@ def choose_order(plan: Plan, free: Array, passes: float, longest_search: float) 
         trial += 1
         spent += (VISITS_TO_START + plan.totals[0].tensors + graph.counts[0].visits) * FLOPS_PER_VISIT
         is_hopeless = best_cost == np.inf and trial >= HEURISTICS
-        if is_hopeless or spent + spent / trial >= min(SEARCH_SHARE * passes * best_cost, longest_search):
+        if is_hopeless or spent + spent / trial >= min(RETRYING_SHARE * passes * best_cost, longest_search):
             return best if best_cost < np.inf else best[:0]
 
 
@@ -123,7 +123,7 @@ def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
         node.weight_around = node.fill = node.links = 0
         node.log_size = np.log(size)
         node.log_clique = node.log_size + TIE_BREAK * plan.variables[variable].turn
-        node.noise = 1.0 if trial < HEURISTICS else 1.0 + _scrambled(trial, variable)
+        node.noise = 1.0 if trial < HEURISTICS else 1.0 + scrambled(trial, variable)
         node.first_link = node.heap_place = NONE
         node.is_gone = False
     for tensor in plan.tensors[: plan.totals[0].tensors]:
@@ -133,7 +133,7 @@ def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
 
 
 @inlined
-def _scrambled(trial: int, variable: int) -> float:
+def scrambled(trial: int, variable: int) -> float:
     """A number from 0 to 1 that looks random, yet is the same on every run, as answers must be."""
     bits = np.uint64((trial << 32) + variable)
     for _ in range(3):

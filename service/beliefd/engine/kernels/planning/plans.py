@@ -6,13 +6,16 @@ from beliefd.engine.kernels.planning.building import add_axis, add_tensor
 from beliefd.engine.kernels.planning.downward import add_downward_steps
 from beliefd.engine.kernels.planning.ordering import choose_order, order_by_turn
 from beliefd.engine.kernels.planning.packing import pack
-from beliefd.engine.kernels.planning.upward import add_upward_steps
+from beliefd.engine.kernels.planning.regrouping import regroup
+from beliefd.engine.kernels.planning.upward import add_regrouped_steps, add_upward_steps
 from beliefd.engine.kernels.structures import (
     AXIS,
     GRADIENT,
     MARGINALS,
     MAX_RANK,
+    MAXIMUM,
     NONE,
+    SAMPLES,
     STEP,
     TENSOR,
     TOTALS,
@@ -24,9 +27,11 @@ from beliefd.engine.kernels.structures import (
 from beliefd.jit import entry_point, kernel
 
 # A case with more to do is heavy: it gets a longer search for its plan, and waits for a turn.
-LIGHT_FLOPS = 3e7
+LIGHT_FLOPS = 6e7
 # Narrowing and planning take about as long as this many products for each table.
 PLANNING_FLOPS = 500.0
+# For each table, on average. Below it, planning again takes longer than regrouping saves.
+MIN_FLOPS_REGROUPED = 3000.0
 # For each tensor, on average. Below it, packing takes longer than it saves.
 MIN_CELLS_PACKED = 200
 # In place of a search: the domains' turns are the order.
@@ -56,25 +61,29 @@ def make_plan(
         np.empty(steps, STEP),
         np.zeros(1, TOTALS),
     )
-    totals = plan.totals[0]
-    totals.lanes = 1
-    free = np.empty(tables, np.int64)
-    free = free[: _add_tables(plan, graph, domains, free)]
+    totals, free = plan.totals[0], np.empty(tables, np.int64)
     # A lone target that goes last needs no pass down.
     goes_down = goal == GRADIENT or (goal == MARGINALS and len(targets) > 1)
-    if not goes_down:
-        for target in targets:
-            plan.variables[target].goes_last = True
+    last, passes = targets[: 0 if goes_down else len(targets)], (3.0 if goes_down else 1.0) * uses
+    free = free[: _begin(plan, graph, domains, last, free)]
     if longest_search == BY_TURN:
         order = order_by_turn(plan, free, tables)
     else:
-        order = choose_order(plan, free, (3.0 if goes_down else 1.0) * uses, longest_search)
+        order = choose_order(plan, free, passes, longest_search)
     if len(order) < len(free):
         totals.flops = np.inf
         return plan
     add_upward_steps(
         plan, order, goal, np.empty(len(order) + 1, np.int64), np.empty(2 * tables + 1, np.int64)
     )
+    may_regroup = goal != MAXIMUM and goal != SAMPLES and longest_search > 0
+    if may_regroup and MIN_FLOPS_REGROUPED * tables < passes * totals.flops < np.inf:
+        first, second = np.empty(totals.tensors, np.int64), np.empty(totals.tensors, np.int64)
+        grouped = plan.steps[: totals.steps].copy()
+        if regroup(plan, passes, longest_search, first, np.zeros(len(graph.variables), np.int64)):
+            grouped = plan.steps[: totals.steps].copy()
+        _begin(plan, graph, domains, last, free)
+        add_regrouped_steps(plan, grouped, goal, first, second)
     totals.upward_tensors, totals.upward_steps = totals.tensors, totals.steps
     if goal in (MARGINALS, GRADIENT) and totals.flops < np.inf:
         add_downward_steps(plan, targets, goal, tables)
@@ -84,9 +93,11 @@ def make_plan(
 
 
 @kernel
-def _add_tables(plan: Plan, graph: Graph, domains: Domains, free: Array) -> int:
+def _begin(plan: Plan, graph: Graph, domains: Domains, last: Array, free: Array) -> int:
     """A variable with one live state is sliced out. The others are listed in `free`, and counted."""
     totals, count = plan.totals[0], 0
+    totals.axes = totals.tensors = totals.steps = 0
+    totals.lanes, totals.cells, totals.flops = 1, 0.0, 0.0
     add_tensor(plan, totals.axes, totals.axes)  # UNIT
     for owner in domains.relevant:
         axis = plan.variables[owner]
@@ -102,4 +113,6 @@ def _add_tables(plan: Plan, graph: Graph, domains: Domains, free: Array) -> int:
                 plan.variables[variable].holders += 1
                 add_axis(plan, variable)
         plan.tensors[add_tensor(plan, start, totals.axes)].table = owner
+    for variable in last:
+        plan.variables[variable].goes_last = True
     return count

@@ -4,10 +4,12 @@ import numpy as np
 
 from beliefd.engine.kernels.planning.building import add_axis, add_step, add_tensor, axes_of
 from beliefd.engine.kernels.structures import HOPELESS, JOINT, MAXIMUM, NONE, SAMPLES, UNIT, Array, Plan
-from beliefd.jit import inlined, kernel
+from beliefd.jit import inlined, int64, kernel
 
 # How many of a bucket's tensors are compared when choosing a pair. Bounded, as a bucket may hold thousands.
 WINDOW = 8
+# In products. A smaller step keeps the order of its larger input, which suits `vectors`.
+SMALLEST_SORTED = 1024
 
 
 @kernel
@@ -33,15 +35,38 @@ def add_upward_steps(plan: Plan, order: Array, goal: int, buckets: Array, waitin
             waiting[1] = UNIT
             count = 2
         own = order[position] if position < last else NONE
+        is_late = own != NONE and plan.variables[own].goes_last
         while count > 1:
             _move_best_pair_to_end(plan, waiting[max(count - WINDOW, 0) : count])
             count -= 1
-            waiting[count - 1] = _multiply(plan, waiting[count - 1], waiting[count], own, goal)
+            waiting[count - 1] = _multiply(plan, waiting[count - 1], waiting[count], own, is_late, goal)
             if plan.totals[0].flops >= HOPELESS:
                 plan.totals[0].flops = np.inf
                 return
         if position < last:
             _file(plan, waiting[0], buckets)
+
+
+@kernel
+def add_regrouped_steps(plan: Plan, steps: Array, goal: int, consumers: Array, renamed: Array) -> None:
+    """Each as soon as its inputs are there, while they are in the cache. The last two are scratch space."""
+    tables = plan.totals[0].tensors - 1
+    for tensor in range(len(renamed)):
+        consumers[tensor], renamed[tensor] = NONE, tensor if tensor <= tables else NONE
+    for index in range(len(steps)):
+        consumers[steps[index].left] = consumers[steps[index].right] = index
+    for index in range(len(steps)):
+        while index != NONE:
+            step = steps[index]
+            left, right = renamed[step.left], renamed[step.right]
+            if renamed[step.out] != NONE or left == NONE or right == NONE:
+                break
+            index = consumers[step.out]
+            if plan.tensors[left].cells < plan.tensors[right].cells:
+                left, right = right, left
+            renamed[step.out] = _multiply(
+                plan, left, right, int64(NONE), index == NONE and goal != JOINT, goal
+            )
 
 
 @inlined
@@ -83,14 +108,13 @@ def _mark_axes(plan: Plan, tensor: int) -> None:
 
 
 @inlined
-def _multiply(plan: Plan, large: int, small: int, own: int, goal: int) -> int:
+def _multiply(plan: Plan, large: int, small: int, own: int, is_late: bool, goal: int) -> int:
     """Adds the step, which also removes each variable that no other tensor holds.
 
     Variables that go last are removed only in their buckets: a maximum must not come before a sum. A step
     that will be walked backwards removes only the bucket's `own` variable, to have few options to scan.
     """
-    totals, is_late = plan.totals[0], own != NONE and plan.variables[own].goes_last
-    maximises = is_late and goal == MAXIMUM
+    totals, maximises = plan.totals[0], is_late and goal == MAXIMUM
     is_traced = maximises or goal == SAMPLES
     start, cells = totals.axes, _list_axes(plan, large, small)
     kept_end = start
@@ -102,6 +126,8 @@ def _multiply(plan: Plan, large: int, small: int, own: int, goal: int) -> int:
         else:
             plan.axes[place], plan.axes[kept_end] = plan.axes[kept_end], variable
             kept_end += 1
+    if cells >= SMALLEST_SORTED:
+        _sort_axes(plan, plan.axes[start:kept_end])
     product = add_tensor(plan, start, kept_end)
     step = add_step(plan, product, large, small, cells)
     plan.steps[step].removes = own if is_traced and kept_end < totals.axes else NONE
@@ -134,3 +160,14 @@ def _list_axes(plan: Plan, large: int, small: int) -> float:
         if plan.variables[variable].mark == large:
             add_axis(plan, variable)
     return cells
+
+
+@inlined
+def _sort_axes(plan: Plan, axes: Array) -> None:
+    """Those that go last are innermost. They are shared the longest, so large tensors lie in step."""
+    for end in range(1, len(axes)):
+        variable, place = axes[end], end
+        while place and plan.variables[axes[place - 1]].position > plan.variables[variable].position:
+            axes[place] = axes[place - 1]
+            place -= 1
+        axes[place] = variable

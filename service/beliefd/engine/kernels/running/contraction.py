@@ -3,27 +3,25 @@
 import numpy as np
 
 from beliefd.engine.kernels.running.loops import (
-    DOWN,
     KEPT,
     OUTER,
-    SMALLEST_MATRIX_STEP,
     SUMMED,
     Scratch,
     advance,
-    choose_matrix_tile,
-    choose_plain_tile,
-    find_run,
+    lay_out_plain,
     list_loops,
     list_offsets,
-    right_is_wider,
+    start_offsets,
 )
-from beliefd.engine.kernels.running.matrix import matrix_tile
-from beliefd.engine.kernels.running.tiles import lanes_tile, log_tile, plain_tile
+from beliefd.engine.kernels.running.tiles import log_tile, plain_tile, wide_tile
 from beliefd.engine.kernels.running.vectors import multiply_by_vector, run_along_vector
+from beliefd.engine.kernels.running.wide import lay_out_wide
 from beliefd.engine.kernels.structures import Array, Plan, Record
-from beliefd.jit import inlined, int64, now
+from beliefd.jit import inlined, now
 
-PRODUCTS_BETWEEN_CLOCK_READS = 1 << 20
+PRODUCTS_BETWEEN_CLOCK_READS = 1 << 18
+# In products. A smaller step is done sooner than a wide tile is laid out for it.
+SMALLEST_WIDE_STEP = 2048
 
 
 @inlined
@@ -32,47 +30,39 @@ def contract(plan: Plan, step: Record, work: Array, scratch: Scratch, in_logs: b
     left, right, out = step.left, step.right, plan.tensors[step.out]
     if _outranks(plan.tensors[right], plan.tensors[left]):
         left, right = right, left
-    run = run_along_vector(plan, step.out, left, right, in_logs) if step.cells < SMALLEST_MATRIX_STEP else 0
+    products = step.cells * out.lanes
+    run = run_along_vector(plan, step.out, left, right, in_logs) if products < SMALLEST_WIDE_STEP else 0
     if run:
         multiply_by_vector(out, plan.tensors[left], plan.tensors[right], run, work, in_logs)
         return True
-    loops = scratch.loops[: list_loops(plan, step.out, left, right, scratch.loops)]
-    may_vectorise = step.cells >= SMALLEST_MATRIX_STEP and not in_logs and out.lanes == 1
-    if may_vectorise and right_is_wider(loops):
-        left, right = right, left
-        list_loops(plan, step.out, left, right, scratch.loops)
-    as_matrix = may_vectorise and choose_matrix_tile(loops)
-    lanes, right_has_lanes = int64(out.lanes), plan.tensors[right].lanes > 1
-    if may_vectorise and not as_matrix:
-        in_run, lanes = find_run(loops)
-        right_has_lanes, loops = loops[0].right != 0, loops[in_run:]
-    if not as_matrix:
-        choose_plain_tile(loops, step.cells)
-    kept, summed, down = scratch.offsets[KEPT], scratch.offsets[SUMMED], scratch.offsets[DOWN]
-    kept = kept[: list_offsets(loops, KEPT, kept)]
-    summed = summed[: list_offsets(loops, SUMMED, summed)]
-    down = down[: list_offsets(loops, DOWN, down) if as_matrix else 1]
 
-    corner = scratch.offsets[OUTER, 0]
+    loops = scratch.loops[: list_loops(plan, step.out, left, right, scratch.loops)]
+    corner, tile = scratch.offsets[OUTER, 0], scratch.tile[0]
     corner.out, corner.left, corner.right = out.start, plan.tensors[left].start, plan.tensors[right].start
-    result = work[out.start : out.start + out.cells * out.lanes]
+    tile.width = 0
+    if (products >= SMALLEST_WIDE_STEP or out.lanes > 1) and not in_logs:
+        lay_out_wide(loops, corner, scratch)
+    if not tile.width:
+        lay_out_plain(loops, products, scratch)
+    kept, summed = scratch.offsets[KEPT][: tile.kept], scratch.offsets[SUMMED]
+    summed = summed[: list_offsets(loops, SUMMED, summed, start_offsets(summed))]
+
+    result = work[out.start : out.start + out.cells * out.lanes * tile.adds]
     for cell in range(len(result)):
         result[cell] = -np.inf if in_logs else 0.0
-    products = 0
+    unclocked = 0
     while True:
-        if as_matrix:
-            matrix_tile(work, corner, kept, summed, down, scratch)
-        elif lanes > 1:
-            lanes_tile(work, corner, kept, summed, lanes, right_has_lanes)
+        if tile.width:
+            wide_tile(work, corner, kept, summed, scratch)
         elif in_logs:
             log_tile(work, corner, kept, summed, step.maximises)
         else:
             plain_tile(work, corner, kept, summed)
         if not advance(loops, corner):
             return True
-        products += len(kept) * len(summed) * len(down) * lanes
-        if products > PRODUCTS_BETWEEN_CLOCK_READS:
-            products = 0
+        unclocked += len(kept) * len(summed)
+        if unclocked > PRODUCTS_BETWEEN_CLOCK_READS:
+            unclocked = 0
             if now() > deadline:
                 return False
 

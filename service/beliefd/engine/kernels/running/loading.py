@@ -3,6 +3,7 @@
 import numpy as np
 
 from beliefd.engine.kernels.planning.live_states import list_live_rows
+from beliefd.engine.kernels.running.simd import PACK, load, store
 from beliefd.engine.kernels.structures import NONE, Array, Domains, Findings, Graph, Record, values_of
 from beliefd.jit import inlined, kernel
 
@@ -43,6 +44,13 @@ def load_table(
 
 @inlined
 def _copy(values: Array, row_length: int, rows: Array, states: Array, cells: Array) -> None:
+    count = len(states)
+    if count >= PACK and states[count - 1] - states[0] == count - 1:
+        for place in range(len(rows)):
+            for start in range(0, count, PACK):
+                at = min(start, count - PACK)
+                store(cells, place * count + at, load(values, rows[place] * row_length + states[0] + at))
+        return
     cell = np.uint64(0)
     for row in rows:
         for state in states:

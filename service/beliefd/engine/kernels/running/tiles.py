@@ -1,9 +1,11 @@
-"""The innermost loops of a step. Each adds one tile's products into the result."""
+"""The innermost loops of a step. Each puts one tile's products into the result."""
 
 import numpy as np
 
+from beliefd.engine.kernels.running.loops import ACROSS, LEFT, OUT, RIGHT, Scratch, stride_of
+from beliefd.engine.kernels.running.simd import Pack, add_product, load, repeat, store
 from beliefd.engine.kernels.structures import Array, Record
-from beliefd.jit import inlined, kernel
+from beliefd.jit import inlined, int64, kernel
 
 
 @inlined
@@ -32,22 +34,59 @@ def plain_tile(work: Array, corner: Record, kept: Array, summed: Array) -> None:
 
 
 @kernel
-def lanes_tile(
-    work: Array, corner: Record, kept: Array, summed: Array, lanes: int, right_has_lanes: bool
+def wide_tile(work: Array, corner: Record, kept: Array, summed: Array, scratch: Scratch) -> None:
+    tile, rows, counts, panels = scratch.tile[0], scratch.rows, scratch.row_counts, scratch.panels
+    across = scratch.offsets[ACROSS][: tile.width]
+    for role in (LEFT, RIGHT):
+        for row in range(counts[role]):
+            source = work[int64(stride_of(corner, role)) + rows[role, row] :]
+            line = panels[role][row * tile.width :]
+            for place in range(len(across)):
+                line[place] = source[stride_of(across[place], role)]
+    _multiply_packs(
+        panels[OUT] if counts[OUT] else work[corner.out :],
+        panels[LEFT] if counts[LEFT] else work[corner.left :],
+        panels[RIGHT] if counts[RIGHT] else work[corner.right :],
+        kept,
+        summed,
+        tile.right_is_still,
+    )
+    adds = tile.adds
+    for row in range(counts[OUT]):
+        target, line = work[int64(corner.out) + rows[OUT, row] :], panels[OUT][row * tile.width :]
+        for place in range(len(across)):
+            target[across[place].out] = line[place] + target[across[place].out] if adds else line[place]
+
+
+@inlined
+def _multiply_packs(
+    out: Array, left: Array, right: Array, kept: Array, summed: Array, is_still: bool
 ) -> None:
-    """`out` and `left` have lanes. Where `right` has none, its zeros are skipped."""
-    for cell in kept:
-        out = work[corner.out + cell.out :][:lanes]
+    """Four at a time, so that none waits for its own last sum. At the end, one may be worked out again."""
+    last = len(kept) - 1
+    for first in range(0, len(kept), 4):
+        a, b = kept[first], kept[min(first + 1, last)]
+        c, d = kept[min(first + 2, last)], kept[min(first + 3, last)]
+        share_left = (a.left == b.left) & (a.left == c.left) & (a.left == d.left)
+        sum_a = sum_b = sum_c = sum_d = repeat(0.0)
         for term in summed:
-            left = work[corner.left + cell.left + term.left :]
-            right = work[corner.right + cell.right + term.right :]
-            factor = right[0]
-            if right_has_lanes:
-                for lane in range(lanes):
-                    out[lane] += left[lane] * right[lane]
-            elif factor != 0:
-                for lane in range(lanes):
-                    out[lane] += left[lane] * factor
+            of_a = of_b = of_c = of_d = load(left, a.left + term.left)
+            if not share_left:
+                of_b, of_c = load(left, b.left + term.left), load(left, c.left + term.left)
+                of_d = load(left, d.left + term.left)
+            sum_a = add_product(sum_a, of_a, _factors(right, a.right + term.right, is_still))
+            sum_b = add_product(sum_b, of_b, _factors(right, b.right + term.right, is_still))
+            sum_c = add_product(sum_c, of_c, _factors(right, c.right + term.right, is_still))
+            sum_d = add_product(sum_d, of_d, _factors(right, d.right + term.right, is_still))
+        store(out, a.out, sum_a)
+        store(out, b.out, sum_b)
+        store(out, c.out, sum_c)
+        store(out, d.out, sum_d)
+
+
+@inlined
+def _factors(right: Array, at: int, is_still: bool) -> Pack:
+    return repeat(right[at]) if is_still else load(right, at)
 
 
 @kernel
