@@ -7,7 +7,6 @@ import time
 import numpy as np
 import pytest
 
-from beliefd import budget
 from beliefd.jit import clock
 
 OUTPUT = {"inputs": [], "outputs": [{"name": "V14"}]}
@@ -67,7 +66,7 @@ def test_barley_after_a_sleep(service, data_folder, monkeypatch):
 def test_a_kernel_that_stops_says_so_itself(service, monkeypatch):
     client = service.store(dense()).client
     # The kernels then find the deadline past, while to Python it never is.
-    monkeypatch.setattr(budget, "clock", lambda: clock() - 60)
+    monkeypatch.setattr("beliefd.budget.deadline.clock", lambda: clock() - 60)
     for path, body in QUERIES:
         answer = client.post(path, json=body)
         assert answer.status_code in (400, 422), path
