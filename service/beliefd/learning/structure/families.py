@@ -11,9 +11,11 @@ from beliefd.learning.structure.kernels.climbing import MAX_PARENTS
 from beliefd.learning.structure.kernels.scoring import (
     CELL,
     COLUMN,
+    LOOSE_ROW,
     MAX_BITSET_CELLS,
     MAX_BITSET_STATES,
     MAX_FAMILY_CELLS,
+    MAX_LOOSE_SHARE,
     PRIOR_ROWS,
     SCORING,
     Scorer,
@@ -42,7 +44,9 @@ class Families:
         self._counts = []
         for own, size, first, has_bitsets in zip(codes, sizes, firsts.tolist(), with_bitsets, strict=True):
             if has_bitsets:
-                packed = np.packbits(own == np.arange(size, dtype=own.dtype)[:, None], axis=1)
+                packed = np.packbits(
+                    own == np.arange(size, dtype=own.dtype)[:, None], axis=1, bitorder="little"
+                )
                 bitsets[first : first + size].view(np.uint8)[:, : packed.shape[1]] = packed
                 counts = np.bitwise_count(bitsets[first : first + size]).sum(axis=1)
             else:
@@ -53,9 +57,9 @@ class Families:
         columns["child_key"], columns["parent_key"] = np.random.default_rng(0).integers(1, 2**63, (2, count))
         state["is_bdeu"], state["deadline"], state["total"] = score == "bdeu", np.inf, self.total
         state["penalty"] = 0 if score == "bdeu" else math.log(max(self.total, 2)) / 2
-        cells = np.zeros(2 * MAX_BITSET_CELLS + 1, CELL)
+        cells = np.zeros(2 * MAX_BITSET_CELLS + 2, CELL)
         cell_bitsets = _bitsets(len(cells), rows)
-        cell_bitsets[-1] = ~np.uint64(0)
+        cell_bitsets[-1], cells["rows"][-1] = ~np.uint64(0), rows
         self.scorer = Scorer(
             columns,
             codes,
@@ -64,6 +68,7 @@ class Families:
             _N_LOG_N,
             cells,
             cell_bitsets,
+            np.empty(int(MAX_LOOSE_SHARE * rows), LOOSE_ROW),
             np.empty(rows, np.int32),
             np.empty(MAX_FAMILY_CELLS + max(sizes)),
             state,

@@ -4,7 +4,8 @@ Where cells are empty, it is worked out on the rows that have the whole family, 
 
 Families are scored one parent at a time. The rows are split by the child and the parents so far just once,
 and each further parent is counted against that split: by popcounts over bitsets while it has few cells, and
-otherwise row by row.
+otherwise row by row. Most cells of a large split hold very few rows. Those get no bitset, and their rows are
+*loose*: they are listed, and counted one by one.
 """
 
 import math
@@ -19,9 +20,11 @@ from beliefd.jit import entry_point, inlined, int64, kernel, now
 
 MAX_FAMILY_CELLS = 1 << 17
 # A variable with more states has no bitsets, and a split with more cells that hold rows is not kept as any.
-MAX_BITSET_STATES, MAX_BITSET_CELLS = 16, 128
+MAX_BITSET_STATES, MAX_BITSET_CELLS = 16, 256
 # Counting a row takes about as long as this many words of a popcount, and scoring a cell as this many.
-WORDS_PER_ROW, WORDS_PER_CELL = 5, 10
+WORDS_PER_ROW, WORDS_PER_CELL = 10, 10
+# A cell is loose with fewer rows than this for each word. If too many rows are, all are counted one by one.
+LOOSE_ROWS_PER_WORD, MAX_LOOSE_SHARE = 1 / 16, 1 / 4
 # BDeu's equivalent sample size.
 PRIOR_ROWS = 1.0
 
@@ -35,6 +38,7 @@ COLUMN = record(
     has_gaps=np.bool_,
 )
 CELL = record(place=np.int64, rows=np.int64)
+LOOSE_ROW = record(row=np.int32, place=np.int32)
 SCORING = record(
     penalty=np.float64,  # BIC's for each parameter; 0 for BDeu
     deadline=np.float64,
@@ -45,6 +49,7 @@ SCORING = record(
     places_of=np.int64,
     first_cell=np.int64,
     cells=np.int64,  # -1 if there are too many
+    loose_rows=np.int64,
     is_bdeu=np.bool_,
     is_late=np.bool_,
 )
@@ -59,6 +64,7 @@ class Scorer(NamedTuple):
     # The split. A place is a position in the family's table, child fastest, or -1 for a row with a gap.
     cells: Array
     cell_bitsets: Array
+    loose: Array
     places: Array
     counts: Array
     state: Array  # one SCORING record
@@ -107,7 +113,8 @@ def gain_with(scorer: Scorer, child: int, parents: Array, count: int, key: int, 
         state.bitsets_of = key
     # The rows in the last state are those that are left.
     counted = column.states - 1 + column.has_gaps
-    if min(column.first_bitset, state.cells) >= 0 and state.cells * counted * words <= WORDS_PER_ROW * rows:
+    work = state.cells * counted * words + WORDS_PER_ROW * state.loose_rows
+    if min(column.first_bitset, state.cells) >= 0 and work <= WORDS_PER_ROW * rows:
         for cell in range(state.first_cell, state.first_cell + state.cells):
             place, left = scorer.cells[cell].place, scorer.cells[cell].rows
             for own in range(counted):
@@ -117,7 +124,10 @@ def gain_with(scorer: Scorer, child: int, parents: Array, count: int, key: int, 
                     left -= both
             if not column.has_gaps:
                 counts[counted * size + place] = left
-        work = state.cells * counted * words
+        for loose in scorer.loose[: state.loose_rows]:
+            code = scorer.codes[added, np.uint64(loose.row)]
+            if (loose.place | code) >= 0:
+                counts[np.uint64(code * size + loose.place)] += 1.0
     else:
         if state.places_of != key:
             _place_rows(scorer, child, parents, count)
@@ -150,30 +160,77 @@ def _shared(first: Array, second: Array) -> int:
 
 @inlined
 def _split_bitsets(scorer: Scorer, child: int, parents: Array, count: int) -> None:
-    """Each variable splits the cells in one half of the arrays into the other. The last has every row."""
+    """Each variable splits the cells in one half of the arrays into the other.
+
+    After both halves come the bitset of the loose rows, and that of every row.
+    """
     state, cells, bitsets = scorer.state[0], scorer.cells, scorer.cell_bitsets
-    start, end, stride = len(cells) - 1, len(cells), 1
-    state.cells = -1
+    start, end, stride, loose, words = len(cells) - 1, len(cells), 1, bitsets[-2], bitsets.shape[1]
+    for word in range(words if state.loose_rows else 0):
+        loose[word] = 0
+    state.cells, state.loose_rows = -1, 0
     for turn in range(count + 1):
         column = scorer.columns[parents[turn - 1] if turn else child]
         first = made = turn % 2 * MAX_BITSET_CELLS
         if column.first_bitset < 0:
             return
-        state.work += 2 * (end - start) * column.states * bitsets.shape[1]
+        state.work += 2 * (end - start) * column.states * words
         for cell in range(start, end):
+            left = cells[cell].rows
             for own in range(column.states):
-                if made - first == MAX_BITSET_CELLS:
+                if made - first == MAX_BITSET_CELLS or state.loose_rows > len(scorer.loose):
                     return
-                whole, part, having = bitsets[cell], bitsets[made], scorer.bitsets[column.first_bitset + own]
-                rows = 0
-                for word in range(len(part)):
-                    both = whole[word] & having[word]
-                    part[word] = both
-                    rows += _popcount(both)  # type: ignore[call-arg]
-                cells[made].place, cells[made].rows = cells[cell].place + own * stride, rows
-                made += rows > 0
+                part = bitsets[made]
+                rows = _intersect(bitsets[cell], scorer.bitsets[column.first_bitset + own], part)
+                if rows > LOOSE_ROWS_PER_WORD * words:
+                    cells[made].place, cells[made].rows = cells[cell].place + own * stride, rows
+                    made += 1
+                elif rows:
+                    for word in range(words):
+                        loose[word] |= part[word]
+                    state.loose_rows += rows
+                left -= rows
+                if not left:
+                    break
         start, end, stride = first, made, stride * column.states
-    state.first_cell, state.cells = start, end - start
+    if state.loose_rows <= len(scorer.loose):
+        state.first_cell, state.cells = start, end - start
+        _list_loose_rows(scorer, child, parents, count)
+
+
+@inlined
+def _intersect(first: Array, second: Array, both: Array) -> int:
+    rows = 0
+    for word in range(len(both)):
+        bits = first[word] & second[word]
+        both[word] = bits
+        rows += _popcount(bits)  # type: ignore[call-arg]
+    return rows
+
+
+@inlined
+def _list_loose_rows(scorer: Scorer, child: int, parents: Array, count: int) -> None:
+    listed, word, stride = 0, 0, 1
+    while listed < scorer.state[0].loose_rows:
+        bits = scorer.cell_bitsets[-2, word]
+        while bits:
+            below = bits - np.uint64(1)
+            loose = scorer.loose[np.uint64(listed)]
+            loose.row, loose.place = 64 * word + _popcount(below & ~bits), 0  # type: ignore[call-arg]
+            bits, listed = bits & below, listed + 1
+        word += 1
+    for turn in range(count + 1):
+        variable = parents[turn - 1] if turn else child
+        for loose in scorer.loose[:listed]:
+            loose.place = _moved(loose.place, scorer.codes[variable, np.uint64(loose.row)], stride)
+        stride *= scorer.columns[variable].states
+    scorer.state[0].work += (count + 1) * WORDS_PER_ROW * listed
+
+
+@inlined
+def _moved(place: int, code: int, stride: int) -> int:
+    """A row's place, with one more variable in the split."""
+    return place + code * stride if (place | code) >= 0 else -1
 
 
 @inlined
@@ -183,8 +240,7 @@ def _place_rows(scorer: Scorer, child: int, parents: Array, count: int) -> None:
         variable = parents[turn - 1] if turn else child
         codes = scorer.codes[variable]
         for row in range(len(places)):
-            place = places[row] if turn else 0
-            places[row] = place + codes[row] * stride if (place | codes[row]) >= 0 else -1
+            places[row] = _moved(places[row] if turn else 0, codes[row], stride)
         stride *= scorer.columns[variable].states
     scorer.state[0].work += (count + 1) * len(places)
 
