@@ -14,9 +14,10 @@ from beliefd.jit import allocating, inlined, kernel
 # Costs, in products for a case alone.
 LANE_PRODUCT = 0.25
 LANE_TABLE_CELL = 0.6
-# Lanes are given up, down to the fewest that vectorise well, until the workspace fits the cache.
+# Lanes are given up, down to the fewest that vectorise well, until the workspace fits the outermost cache.
+# The inner ones are not worth it: a step's overhead for each run of lanes costs more than missing them.
 MIN_LANES = 16
-CACHED_CELLS = 1 << 17
+CACHED_CELLS = 1 << 21
 
 
 @inlined
@@ -35,7 +36,7 @@ def share_plan(
     while totals.flops <= LIGHT_FLOPS:
         cost = give_lanes(graph, domains, plan, lanes)
         pack(plan, goal)
-        if lanes > MIN_LANES and totals.cells > CACHED_CELLS:
+        if lanes > MIN_LANES and totals.cells > min(most_cells, CACHED_CELLS):
             lanes = max(lanes // 2, MIN_LANES)
             continue
         if cost < to_beat and totals.cells <= most_cells:
