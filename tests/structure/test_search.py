@@ -123,12 +123,14 @@ def test_scores_and_strengths_are_a_peers(learner, tmp_path, score, peer):
         assert arc["strength"] == pytest.approx(gain, abs=1e-3)
 
 
-def test_bitsets_and_rows_count_alike_around_gaps():
+@pytest.mark.parametrize(("rows", "usual_share"), [(1000, 0), (20_000, 0.85)])
+def test_bitsets_and_rows_count_alike_around_gaps(rows, usual_share):
     rng, sizes = np.random.default_rng(0), [2, 3, 5, 16, 17, 4, 1]
-    codes = np.array([rng.integers(-(size > 3), size, 1000) for size in sizes], np.int16)
+    codes = np.array([rng.integers(-(size > 3), size, rows) for size in sizes], np.int16)
+    codes[rng.random(codes.shape) < usual_share] = 0  # so that most cells have only a few, loose rows
     families = [rng.permutation(len(sizes))[: rng.integers(2, 6)].tolist() for _ in range(200)]
     children, parents = [each[0] for each in families], [each[1:] for each in families]
-    by_bitsets, by_rows = (Families(codes, sizes, weights, "bic") for weights in (None, np.ones(1000)))
+    by_bitsets, by_rows = (Families(codes, sizes, weights, "bic") for weights in (None, np.ones(rows)))
     assert by_bitsets.gains(children, parents) == pytest.approx(by_rows.gains(children, parents))
 
 
