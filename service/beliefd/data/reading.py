@@ -10,8 +10,8 @@ import numpy as np
 from beliefd.budget import BytesPer, Part, hold
 from beliefd.data.arff import read_arff
 from beliefd.data.csv.layout import Heading, sheet_layout
-from beliefd.data.csv.parsing import columns_of
 from beliefd.data.csv.reading import blank_rows, check_header, named_columns, read_csv, tidy_table
+from beliefd.data.frames import columns_of
 from beliefd.data.json_lines import read_json_lines
 from beliefd.data.json_rows import table_of_rows
 from beliefd.data.odd_rows import check_first_row_is_data

@@ -70,7 +70,7 @@ class Heading:
     def __post_init__(self) -> None:
         if self.columns and (repeat := first_repeat(self.columns)) is not None:
             raise InvalidRequest(f"The parameter 'columns' lists {quoted(repeat)} twice. Rename one.")
-        self.known = {folded(name) for name in self.columns or self.expected}
+        self.known = set(map(folded, self.columns or self.expected))
 
 
 def lines_of(data: bytes) -> Iterator[str]:

@@ -7,27 +7,27 @@ polars reads the rest. One that it would refuse or misread is first rewritten as
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, compress, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
 from beliefd.data.column import Column, coded_texts
 from beliefd.data.csv.guard import all_unguarded
-from beliefd.data.csv.layout import OPENING_LINES, TableLayout, lines_of
-from beliefd.data.dictionary import LISTED_WHOLE, Dictionary
-from beliefd.data.kernels import code_type
-from beliefd.data.threads import map_on_threads
+from beliefd.data.csv.layout import TableLayout, lines_of
+from beliefd.data.dictionary import Dictionary
+from beliefd.data.frames import (
+    MAX_DISTINCT_SHARE,
+    ROWS_WORTH_A_DICTIONARY,
+    columns_of_coded,
+    trimmed,
+    with_dictionaries,
+)
 from beliefd.errors import MalformedBody
 from beliefd.model.names import quoted
 
 SMALL_FILE_BYTES, SMALL_FILE_CELLS = 1 << 18, 20_000
-# Below this many rows all columns share a dictionary; above it, hashing values that never
-# repeat is a waste.
-ROWS_WORTH_A_DICTIONARY = 2000
-CELLS_AT_ONCE = 1 << 20
-EMPTY_TEXT = pl.Series([""])
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -35,16 +35,15 @@ def parse_rows(data: bytes, layout: TableLayout) -> tuple[list[Column], np.ndarr
     """A column for each name, and each row's line. Blank lines are rows of empty cells."""
     if not layout.rows:
         return [Column.of_series(pl.Series([], dtype=pl.String))] * len(layout.names), np.arange(0)
-    first_line = layout.lines_before_rows + 1
-    if columns := _parse_if_small(data, layout):
-        lines = np.arange(len(columns[0]), dtype=np.int32) + first_line
-    else:
+    breaks = None
+    if not (columns := _parse_if_small(data, layout)):
         columns = _parse_if_regular(data, layout) or _parse_rewritten(data, layout)
-        lines = np.arange(len(columns[0]), dtype=np.int32) + first_line
-        if layout.quote.encode() in data:
-            lines[1:] += _occurrences(columns, r"\r\n?|\n").cumsum()[:-1]
-        columns = _with_dictionaries(columns, _trimmed)
-    return _with_dictionaries(columns, _unguarded) if b"'" in data else columns, lines
+        breaks = _occurrences(columns, r"\r\n?|\n") if layout.quote.encode() in data else None
+        columns = with_dictionaries(columns, trimmed)
+    lines = np.arange(len(columns[0]), dtype=np.int32) + (layout.lines_before_rows + 1)
+    if breaks is not None:
+        lines[1:] += breaks.cumsum()[:-1]
+    return (with_dictionaries(columns, _unguarded) if b"'" in data else columns), lines
 
 
 def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
@@ -116,7 +115,9 @@ def _worth_a_dictionary(data: bytes, layout: TableLayout, width: int) -> list[bo
     rows = [row.cells for row in layout.rows if len(row.cells) >= width]
     if not rows or len(data) < ROWS_WORTH_A_DICTIONARY * (width + sum(map(len, rows[-1]))):
         return [True] * width
-    return [len({cells[position] for cells in rows}) < 0.9 * len(rows) for position in range(width)]
+    return [
+        len({cells[position] for cells in rows}) < MAX_DISTINCT_SHARE * len(rows) for position in range(width)
+    ]
 
 
 def _parse(data: bytes, separator: str, skipped: int, coded: list[bool]) -> list[Column]:
@@ -133,38 +134,7 @@ def _parse(data: bytes, separator: str, skipped: int, coded: list[bool]) -> list
         empty_string_is_null=False,
         raise_if_empty=False,
     )
-    return _columns(frame, categories, coded)
-
-
-def columns_of(texts: pl.DataFrame) -> list[Column]:
-    """From a frame of text, in which null is an empty cell."""
-    is_small = texts.height < ROWS_WORTH_A_DICTIONARY
-    coded = [is_small or each.head(OPENING_LINES).n_unique() < 0.9 * OPENING_LINES for each in texts]
-    categories = pl.Categories.random()
-    categorical = pl.Categorical(categories)
-    cells = [
-        each.cast(categorical) if is_coded else each for each, is_coded in zip(texts, coded, strict=True)
-    ]
-    return _with_dictionaries(_columns(pl.DataFrame(cells), categories, coded), _trimmed)
-
-
-def _columns(frame: pl.DataFrame, categories: pl.Categories, coded: list[bool]) -> list[Column]:
-    dictionary, cells = Dictionary(categories.to_series().append(EMPTY_TEXT)), frame.get_columns()
-    codes = iter(_codes(list(compress(cells, coded)), frame.height, empty=len(dictionary) - 1))
-    return [
-        Column(dictionary, next(codes)) if is_coded else Column.of_series(own)
-        for own, is_coded in zip(cells, coded, strict=True)
-    ]
-
-
-def _codes(columns: list[pl.Series], height: int, empty: int) -> np.ndarray:
-    """A row for each column, in the narrowest type that will do."""
-    codes = np.empty((len(columns), height), dtype=code_type(empty + 1))
-    step = CELLS_AT_ONCE // max(height, 1) + 1
-    for start in range(0, len(columns), step):
-        cells, some = pl.concat(columns[start : start + step]).to_physical(), codes[start : start + step]
-        some[:] = (cells.fill_null(empty) if cells.has_nulls() else cells).to_numpy().reshape(some.shape)
-    return codes
+    return columns_of_coded(frame, categories, coded)
 
 
 def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
@@ -176,22 +146,6 @@ def _occurrences(columns: list[Column], pattern: str) -> np.ndarray:
         if found[column.dictionary].any():
             total += column.by_row(found[column.dictionary]).astype(np.int32)
     return total
-
-
-def _with_dictionaries(columns: list[Column], change: Callable[[Dictionary], Dictionary]) -> list[Column]:
-    before = list({column.dictionary for column in columns})
-    after = dict(zip(before, map_on_threads(change, before, sum(map(len, before))), strict=True))
-    return [Column(after[column.dictionary], column.codes, column.is_whole_dictionary) for column in columns]
-
-
-def _trimmed(dictionary: Dictionary) -> Dictionary:
-    if len(dictionary) <= LISTED_WHOLE:
-        return Dictionary.of_texts(dictionary.texts.to_list())
-    if not dictionary.words.any():  # padding spoils a number, so numbers have none
-        return dictionary
-    texts = dictionary.texts.str.strip_chars()
-    # If nothing changed, the numbers need not be parsed again.
-    return dictionary if texts.equals(dictionary.texts) else Dictionary(texts)
 
 
 def _unguarded(dictionary: Dictionary) -> Dictionary:
