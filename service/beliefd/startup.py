@@ -20,9 +20,11 @@ from beliefd.errors import Problem
 from beliefd.formats.networks import kernels as readers
 from beliefd.learning import kernels as learning
 from beliefd.learning import tree_kernels as trees
+from beliefd.learning import tuning_kernels as tuning
 from beliefd.learning.structure import search as structure
 from beliefd.limits import Limits
 from beliefd.logs import hiding
+from beliefd.model import classifier_kernels as ratios
 from beliefd.settings import Settings, SetupError
 from beliefd.store.database import Database
 from beliefd.store.schema import migrate
@@ -70,7 +72,7 @@ def warm_kernels() -> None:
 
 
 def _warm_others() -> None:
-    for module in (readers, tables, learning, trees, structure):
+    for module in (readers, tables, learning, ratios, trees, tuning, structure):
         module.warm_up()
     engine.warm_up_series()
 

@@ -78,7 +78,7 @@ def test_sums_of_floats_are_exact(count):
     rng = np.random.default_rng(count)
     numbers = rng.normal(size=count) * 10.0 ** rng.choice([-320, -8, 0, 0, 0, 9, 140], count)
     numbers[::7] = np.nextafter(2, 0)
-    classes = rng.integers(0, 2, count)
+    classes = rng.integers(0, 2, count, np.int32)
     for position, moments in enumerate(class_moments(numbers, classes, 3)):
         own = [int(Fraction(number) * 2**1074) for number in numbers[classes == position]]
         assert moments.count == len(own)

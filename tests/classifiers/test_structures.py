@@ -71,16 +71,21 @@ def log_loss(api, rows):
 
 
 def information(rows, first, second):
-    """Given the class."""
-    tables = [(first, second), (), (first,), (second,)]
-    counts = [Counter(tuple(row[name] for name in ("class", *names)) for row in rows) for names in tables]
+    """Given the class, over the rows that have both."""
+    tables, counts = [(first, second), (), (first,), (second,)], [Counter() for _ in range(4)]
+    for row, (names, own) in product(rows, zip(tables, counts, strict=True)):
+        if row[first] and row[second]:
+            own[tuple(row[name] for name in ("class", *names))] += row.get("n", 1)
     sums = [sum(count * math.log(count) for count in each.values()) for each in counts]
     return sums[0] + sums[1] - sums[2] - sums[3]
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_tan_is_the_best_of_all_trees(api, seed):
-    api.train(rows := labels(seed), structure="tan")
+    rows, rng = labels(seed), np.random.default_rng(seed)
+    for row in rows if seed % 2 else ():
+        row |= {name: None for name in "abcde" if rng.random() < 0.3} | {"n": rng.uniform(0.1, 3)}
+    api.train(rows, structure="tan", weight="n" if seed % 2 else None)
     weights = {pair: information(rows, *pair) for pair in combinations("abcde", 2)}
 
     def spans(edges):
@@ -124,6 +129,30 @@ def test_tan_multiplies_m_estimates(api, m):
         scores[label] *= likelihood
         assert not m or steps[label]["likelihoods"][name] == pytest.approx(likelihood)
     assert api.classify(**case) == pytest.approx({c: s / sum(scores.values()) for c, s in scores.items()})
+
+
+def test_auto_has_the_tables_that_the_manual_gives(api):
+    tree = {name: {"weights": [0, 0]} for name in "abcde"}
+    tree["a"] = {"parent": "e", "weights": [0.7, 0.4], "shifts": {"q": {"p": 0.3, "unseen": 1}}}
+    api.train(rows := labels(0), structure="auto", tree=tree)
+
+    def count(given):
+        return sum(given.items() <= row.items() for row in rows)
+
+    def ratio(state, given, prior):
+        expected = count(given | {"a": state}) / count(given) * count(given | {"class": "q"})
+        return (count(given | {"a": state, "class": "q"}) + prior) / (expected + prior)
+
+    odds = {
+        state: (count({"e": "r", "a": state}) + 2 * (count({"a": state}) + 0.5) / (len(rows) + 1))
+        * ratio(state, {}, 0.5) ** 0.7
+        * ratio(state, {"e": "r"}, 1.5) ** 0.4
+        * math.exp(0.3 * (state == "p"))
+        for state in "pq"
+    }
+    found = api.call("POST", "/posterior", {"evidence": {"class": "q", "e": "r"}})["posteriors"]["a"]
+    assert found["p"] == pytest.approx(odds["p"] / sum(odds.values()))
+    assert api.get("/export")["tree"]["a"]["shifts"] == {"q": {"p": 0.3}}
 
 
 @both

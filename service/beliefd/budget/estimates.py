@@ -37,7 +37,7 @@ class BytesPer:
     # A word of one class's texts, while they are counted.
     COUNTED_WORD = 260
     # A word in a class, while its tuned share is worked out.
-    TUNED_WORD = 56
+    TUNED_WORD = 64
 
     # One name and number in an answer, as Python objects and then as JSON.
     ANSWER_ENTRY = 90

@@ -128,7 +128,9 @@ def settings_of(model: Classifier) -> TrainingSettings:
         weight=model.weight,
         class_prior=model.class_prior,
         structure=None if model.structure == NAIVE else model.structure,
-        tree=None if model.structure == NAIVE else model.tree,
+        tree=None
+        if model.structure == NAIVE
+        else {name: model.link_with_shifts(name) for name in model.tree},
     )
 
 

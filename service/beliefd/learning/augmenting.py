@@ -10,12 +10,12 @@ from beliefd.budget import Deadline
 from beliefd.data.weights import repeated_rows
 from beliefd.errors import InvalidModel, TooLarge
 from beliefd.learning.batch import TrainingBatch
-from beliefd.learning.tree_kernels import dependences
-from beliefd.learning.tuning import Sample, tuned_links
+from beliefd.learning.tree_kernels import Search, grow_tree, keep_uncommon
+from beliefd.learning.tuning import Sample, check_size, tuned, untuned
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import IgnoredColumn
-from beliefd.model.classifier_tree import AUTO, TAN, Link, Neighbours, own_ratios
+from beliefd.model.classifier_tree import AUTO, TAN, Link, Ratios, States
 from beliefd.model.names import listed, quoted
 
 MAX_ATTRIBUTES = 2000
@@ -26,6 +26,8 @@ MAX_TUNED_ROWS, MIN_TUNED_ROWS, MAX_TUNED_TERMS = 12_000, 500, 20_000_000
 MAX_PAIR_CELLS = 1 << 20
 # What `auto` asks of an arc, in log likelihood, for each degree of freedom: Akaike's criterion.
 ARC_PENALTY = 1.0
+# Up to here, a count's logarithm is looked up.
+TABULATED_COUNTS = 4000
 SEARCH_AGAIN = "Correct it, or leave out 'tree' to have it chosen again."
 
 
@@ -42,18 +44,28 @@ def augmented(
     if given is not None:
         _check_tree(model, given, learned)
         if model.structure == TAN or all(link.weights for link in tree.values()):
-            return batch.with_pairs(replace(model, tree=tree), limits)
-    deadline = Deadline(limits)
-    neighbours = {name: Neighbours(each) for name, each in model.discrete.items() if model.structure == AUTO}
-    sample = _sample(model, batch)
+            return batch.with_pairs(_with_links(model, tree), limits)
+    deadline, sample = Deadline(limits), _sample(model, batch)
+    texts = [text for text in model.texts if text.words and model.structure == AUTO]
+    check_size(sum(text.parameters for text in texts), limits)
+    if not model.discrete and not texts:
+        return replace(model, tree=tree if model.structure == TAN else untuned(tree))
+    states = States([*model.discrete.values(), *texts])
     if given is None:
-        tree |= {
-            child: Link(parent) for child, parent in _parents(model, sample, neighbours, deadline).items()
-        }
+        tree |= {child: Link(parent) for child, parent in _parents(model, sample, states, deadline).items()}
     model = batch.with_pairs(replace(model, tree=tree), limits)
-    if model.structure == TAN:
-        return model
-    return replace(model, tree=tuned_links(model, sample, neighbours, limits, deadline))
+    return model if model.structure == TAN else tuned(model, sample, states, limits, deadline)
+
+
+def _with_links(model: Classifier, tree: Mapping[str, Link]) -> Classifier:
+    """A shift for a class or a state that the model lacks has nowhere to go."""
+    shifts = {}
+    for name in (name for name, link in tree.items() if link.shifts):
+        by_class = (tree[name].shifts.get(label, {}) for label in model.classes.states)
+        values = model.discrete[name].values
+        shifts[name] = np.array([[own.get(value, 0.0) for value in values] for own in by_class])
+    links = {name: Link(link.parent, link.weights) for name, link in tree.items()}
+    return replace(model, tree=links, shifts=shifts)
 
 
 def _sample(model: Classifier, batch: TrainingBatch) -> Sample:
@@ -73,52 +85,63 @@ def _sample(model: Classifier, batch: TrainingBatch) -> Sample:
     return Sample(model, batch, rows, np.full(len(rows), weight))
 
 
-def _parents(
-    model: Classifier, sample: Sample, neighbours: Mapping[str, Neighbours], deadline: Deadline
-) -> dict[str, str]:
-    """By Prim's algorithm. `tan` starts from the first attribute.
+def _parents(model: Classifier, sample: Sample, states: States, deadline: Deadline) -> dict[str, str]:
+    """`tan` starts from the first attribute.
 
     `auto` starts from the one that says most about the class, and leaves out the arcs that do not pay.
     """
-    names = [name for name, each in model.discrete.items() if len(each.states) > 1]
-    if len(names) > MAX_ATTRIBUTES:
+    names = list(model.discrete)
+    order = np.flatnonzero(states.sizes[: len(names)] > 1).tolist()
+    if len(order) > MAX_ATTRIBUTES:
         raise TooLarge(
             f"structure={model.structure} compares every pair of attributes, so it takes {MAX_ATTRIBUTES:,} "
-            f"at most, and there are {len(names):,}. Ignore some columns, or set structure=naive."
+            f"at most, and there are {len(order):,}. Ignore some columns, or set structure=naive."
         )
-    if len(names) < 2:
+    if len(order) < 2:
         return {}
-    if neighbours:  # so that the order of the columns plays no part
-        names.sort(key=lambda name: (-_information(neighbours[name]), name))
-    rows: np.ndarray | slice = slice(None)
-    if (most := 2 * MAX_PAIRED_ROWS[model.structure] // len(names) ** 2) < len(sample.rows):
-        rows = np.sort(np.random.default_rng(0).choice(len(sample.rows), most, replace=False))
-    classes, weights = sample.classes[rows], sample.weights[rows]
-    states = np.array([len(model.discrete[name].states) for name in names])
-    sizes, codes = states.copy(), np.empty((len(names), len(classes)), np.uint32)
-    for place, name in enumerate(names):
-        groups = neighbours[name].groups if neighbours else np.arange(states[place])
-        sizes[place] = groups.max() + 1
-        codes[place] = np.append(groups, sizes[place])[sample.states(name)[rows]]
-    class_count, penalty = len(model.classes.states), ARC_PENALTY if neighbours else 0.0
-    best, gains = np.full(len(names), 0.0 if neighbours else -np.inf), np.empty(len(names))
-    parents, left = np.full(len(names), -1), np.arange(len(names))
-    while len(left) > 1:
-        deadline.check()
-        added = left[best[left].argmax()]
-        left, height = left[left != added], int(sizes[added]) + 1
-        if len(others := left[states[left] * states[added] * class_count <= MAX_PAIR_CELLS]):
-            counts = np.zeros((class_count * height, sizes[others].max() + 1))
-            keys = classes * np.uint32(height) + codes[added]
-            dependences(codes, sizes, keys, height, weights, others, penalty, counts, gains)
-            closer = others[gains[others] > best[others]]
-            best[closer], parents[closer] = gains[closer], added
+    if (most := 2 * MAX_PAIRED_ROWS[model.structure] // len(order) ** 2) < len(sample.rows):
+        kept = np.sort(np.random.default_rng(0).choice(len(sample.rows), most, replace=False))
+        sample = replace(sample, rows=sample.rows[kept], weights=sample.weights[kept])
+    if model.structure == AUTO:
+        # So that the order of the columns plays no part. Rounded, so that equal columns tie.
+        information = states.summed((states.counts * Ratios(states, {}).logs).sum(axis=0)).round(6).tolist()
+        order.sort(key=lambda place: (-information[place], names[place]))
+    least_gain = 0.0 if model.structure == AUTO else -np.inf
+    gains, parents = np.full(len(names), least_gain), np.full(len(names), -1)
+    if not grow_tree(_search(sample, states), np.array(order), gains, parents, deadline.at):
+        raise deadline.exceeded()
     return {name: names[parent] for name, parent in zip(names, parents.tolist(), strict=True) if parent >= 0}
 
 
-def _information(states: Neighbours) -> float:
-    """About the class, roughly, times the rows. Rounded, so that equal columns tie."""
-    return round(float(np.vdot(states.counts, own_ratios(states).logs)), 6)
+def _search(sample: Sample, states: States) -> Search:
+    """It overwrites the codes, which only `auto` needs again. For `tan`, each state is a group of its own."""
+    if sample.model.structure == AUTO:
+        codes, penalty = sample.codes.copy(), ARC_PENALTY
+        groups, group_counts = states.groups, states.group_counts
+    else:
+        codes, penalty = sample.codes, 0.0
+        groups, group_counts = states.positions, states.sizes
+    rows, (ends, modes) = np.empty(codes.shape, np.uint32), np.empty((2, len(codes)), np.int64)
+    keep_uncommon(codes, states.starts, groups, group_counts, rows, ends, modes)
+    class_count, height = len(states.counts), int(group_counts[: len(codes)].max()) + 1
+    wholes = np.arange(min(len(sample.rows), TABULATED_COUNTS) + 1.0)
+    return Search(
+        codes=codes.view(np.uint32),
+        rows=rows,
+        ends=ends,
+        modes=modes,
+        sizes=states.sizes,
+        group_counts=group_counts,
+        classes=sample.classes,
+        weights=sample.weights,
+        penalty=penalty,
+        most_cells=MAX_PAIR_CELLS // class_count,
+        x_log_x=wholes * np.log(np.maximum(wholes, 1)),
+        keys=np.empty(len(sample.rows), np.uint32),
+        totals=np.empty((class_count, height)),
+        # A code for missing adds half at most to each side of a pair's table.
+        counts=np.zeros(min(class_count * height**2, 3 * MAX_PAIR_CELLS)),
+    )
 
 
 def _check_tree(model: Classifier, tree: Mapping[str, Link], learned: list[str]) -> None:

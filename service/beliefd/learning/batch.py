@@ -14,6 +14,7 @@ from beliefd.data.weights import are_counts, repeated_rows, without_weightless
 from beliefd.errors import AmbiguousInput, InvalidModel, TooLarge
 from beliefd.learning.column_types import check_inferred_numbers, check_inferred_states, check_not_row_numbers
 from beliefd.learning.counts import ClassCounter
+from beliefd.learning.kernels import find_bins
 from beliefd.learning.plain_numbers import plainly, read_numbers, with_plain_numbers
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
@@ -24,7 +25,6 @@ from beliefd.model.classifier_attributes import (
     Discrete,
     NumericAttribute,
     TextAttribute,
-    bins_of,
 )
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
@@ -103,7 +103,7 @@ class TrainingBatch:
             with self._doubts.noted():
                 self._numbers[name] = read_numbers(self.table, name, appending=self.appending)
         if name not in self._numbers:
-            self._numbers[name] = np.broadcast_to(np.nan, self.table.height)
+            self._numbers[name] = np.full(self.table.height, np.nan)
         return self._numbers[name][self._rows]
 
     def codes(self, attribute: Discrete) -> Codes:
@@ -111,9 +111,9 @@ class TrainingBatch:
         name = attribute.name
         if isinstance(attribute, BinnedAttribute):
             if (key := (name, attribute.cuts)) not in self._bins:
-                size = len(attribute.cuts) + 1
-                codes = np.array([*range(size), -1], code_type(size))
-                self._bins[key] = codes.take(bins_of(attribute.cuts, self.labelled_numbers(name)))
+                bins = np.zeros(self.labelled.height, np.int32)
+                find_bins(np.array(attribute.cuts, np.float64), self.labelled_numbers(name), bins)
+                self._bins[key] = bins.astype(code_type(len(attribute.cuts) + 1))
             return self._bins[key]
         if attribute not in self._states:
             known, declared = attribute.values, attribute.states_declared
@@ -143,10 +143,11 @@ class TrainingBatch:
                 case CategoricalAttribute(name) if name == model.target_name:
                     attribute = counter.target(attribute, self.classes.states)
                 case CategoricalAttribute():
-                    attribute = counter.categorical(attribute, self._assign(attribute, self.labelled))
+                    assigned = self._assign(attribute, self.labelled)
+                    attribute = counter.categorical(attribute, assigned)
+                    self._states[attribute] = assigned.codes
                 case BinnedAttribute(name):
-                    binned = counter.binned(attribute, self.codes(attribute))
-                    attribute = counter.numeric(binned, self.labelled_numbers(name))
+                    attribute = counter.binned(attribute, self.labelled_numbers(name), self.codes(attribute))
                 case NumericAttribute(name):
                     attribute = counter.numeric(attribute, self.labelled_numbers(name))
                 case TextAttribute(name):
@@ -204,7 +205,7 @@ class TrainingBatch:
                 grown, self.table, self._doubts, scale, appending=self.appending
             )
         for name, numbers in self._numbers.items():
-            if name in self.guessed and not np.isnan(numbers).all():
+            if name in self.guessed:
                 with self._doubts.noted():
                     self.warnings += check_inferred_numbers(name, numbers[copies])
         first, *others = after.attributes

@@ -13,15 +13,17 @@ from statistics import NormalDist
 import numpy as np
 
 from beliefd.data.threads import map_on_threads
-from beliefd.learning.kernels import best_partition
+from beliefd.learning.kernels import best_partition, quantile_gaps
 from beliefd.model.classifier_attributes import VARIANCE_FLOOR, Counts, bin_likelihoods, bins_of
 from beliefd.model.classifier_tree import AUTO, NAIVE
 from beliefd.model.probabilities import Floats
 
 QUANTILES = 20
-# For `structure=auto`, which smooths across bins and so need not merge them. This much of their spacing is a
-# cosine's, which makes the tails finer.
-FINE_QUANTILES, TAIL_SHARE = 24, 0.6
+# `structure=auto` smooths across bins, and so need not merge them. As for a histogram, their number is this
+# factor times the cube root of the rows, within these limits.
+FINE_FACTOR, FEWEST_FINE_BINS, MOST_FINE_BINS = 2.75, 8, 24
+# This much of their spacing is a cosine's, which makes the tails finer.
+TAIL_SHARE = 0.6
 # What a cut must add to the log marginal likelihood of the classes.
 CUT_PENALTY = 2.0
 # A cut is redundant if removing it lowers the log loss by this many standard errors, and this much for a row.
@@ -60,7 +62,8 @@ def choose_cuts(
 ) -> dict[str, tuple[float, ...]]:
     """NaN is missing. Except for `auto`, a column that says nothing about the class gets no cuts."""
     if structure == AUTO:
-        fine = partial(quantile_cuts, count=FINE_QUANTILES, tail_share=TAIL_SHARE)
+        count = min(max(round(FINE_FACTOR * len(classes) ** (1 / 3)), FEWEST_FINE_BINS), MOST_FINE_BINS)
+        fine = partial(quantile_cuts, count=count, tail_share=TAIL_SHARE)
         found = map_on_threads(fine, columns.values(), len(columns) * len(classes))
         return {name: tuple(cuts.tolist()) for name, cuts in zip(columns, found, strict=True)}
     cut = partial(_informative_bins, classes=classes, class_count=class_count)
@@ -89,24 +92,15 @@ def _informative_bins(numbers: Floats, classes: np.ndarray, class_count: int) ->
 
 def quantile_cuts(numbers: Floats, count: int = QUANTILES, tail_share: float = 0.0) -> Floats:
     """A value that fills a bin alone, as 0 often does, gets one. The others share the remaining bins."""
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    is_cut = np.ones(max(len(values) - 1, 0), bool)
-    if len(values) > count:
-        is_heavy = counts * count >= counts.sum()
-        light = np.where(is_heavy, 0, counts)
-        ranks, total = light.cumsum() - light / 2, light.sum()
-        if tail_share:
-            ranks += tail_share * (np.arccos(1 - 2 * ranks / total) * (total / np.pi) - ranks)
-        bins = ranks * (count - is_heavy.sum()) // total
-        is_cut = (bins[1:] != bins[:-1]) | is_heavy[1:] | is_heavy[:-1]
-    gaps = zip(values[:-1][is_cut].tolist(), values[1:][is_cut].tolist(), strict=True)
-    return np.array([_round_number_between(low, high) for low, high in gaps])
-
-
-def _round_number_between(low: float, high: float) -> float:
-    """Near their middle, and always above `low`."""
-    cut = round((low + high) / 2, -math.floor(math.log10(high - low) - math.log10(2)))
-    return cut + 0.0 if low < cut <= high else high
+    gaps = np.empty((min(2 * count, len(numbers)), 3))
+    found = quantile_gaps(np.sort(numbers), count, tail_share, gaps)
+    # A round number near the middle of each gap.
+    return np.array(
+        [
+            cut + 0.0 if low < (cut := round((low + high) / 2, int(decimals))) <= high else high
+            for low, high, decimals in gaps[:found].tolist()
+        ]
+    )
 
 
 def _without_redundant_cuts(

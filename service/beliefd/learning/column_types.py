@@ -10,6 +10,7 @@ from beliefd.data.column import Column, coded_columns
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.table import Table
 from beliefd.errors import AmbiguousInput
+from beliefd.learning.kernels import survey
 from beliefd.model.classifier_attributes import CategoricalAttribute, NumericAttribute
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
@@ -29,6 +30,7 @@ ID_NAME = re.compile(
     r"|(?:account|client|customer|employee|item|member|order|patient|product|record|student|transaction|user)"
     r"(?:id|no|number)|phone|ssn|serial.*|column_1|unnamed: 0)|.*[a-z](?:Id|ID)"
 )
+DIGIT, PLAIN_WHOLE_NUMBER = re.compile(r"\d"), re.compile("0|-?[1-9][0-9]{0,15}")
 AMOUNT = re.compile(r"[-+(]?\s*[$€£¥₹]\s*[-+]?[\d.,' ]+\)?|[-+]?[\d.,'\s]+(?:[$€£¥₹%]|°?[a-zA-Zµ]{1,4})")
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?|[a-zA-Z]{3,9})[-/. ](?:\d\d?|[a-zA-Z]{3,9}),?[-/. ]\d{4}"
@@ -39,10 +41,10 @@ DATE = re.compile(
 def inferred_type(column: Column, value_count: int | None = None) -> str:
     """`value_count` is how many cells have a value, where each of the column's stands for several."""
     dictionary, used = column.dictionary, column.used
-    written = used[~dictionary.missing_among_numbers[used]]
-    numbers = dictionary.any_numbers[written]
-    if not np.isnan(numbers).any():
-        is_measured = _are_measurements(numbers) and not dictionary.leading_zeros[written].any()
+    numbers = dictionary.any_numbers.take(used)
+    is_gap = dictionary.missing_among_numbers.take(used)
+    if np.count_nonzero(np.isnan(numbers)) == np.count_nonzero(is_gap):
+        is_measured = _are_measurements(numbers) and not np.count_nonzero(dictionary.leading_zeros.take(used))
         return "numeric" if is_measured else "categorical"
     sample = dictionary.texts_at(used[:SAMPLED_VALUES])
     if sum(map(length_in_words, sample)) < SEVERAL_WORDS * len(sample):
@@ -51,35 +53,34 @@ def inferred_type(column: Column, value_count: int | None = None) -> str:
     return "text" if 2 * len(column.distinct[0]) > value_count else "categorical"
 
 
-def _opening_then_all(numbers: Floats) -> list[Floats]:
-    """The first few of many numbers often settle a question."""
-    return [numbers[:SAMPLED_VALUES], numbers] if len(numbers) > SAMPLED_VALUES else [numbers]
-
-
-def _are_whole(numbers: Floats) -> bool:
-    return all((some == np.floor(some)).all() for some in _opening_then_all(numbers))
-
-
 def _are_measurements(numbers: Floats) -> bool:
-    return not _are_whole(numbers) or any(
-        len(some) > MAX_WHOLE_STATES and len(np.unique(some)) > MAX_WHOLE_STATES
-        for some in _opening_then_all(numbers)
-    )
+    """NaN is missing."""
+    count, _, _, are_whole = survey(numbers)
+    if not are_whole or count <= MAX_WHOLE_STATES:
+        return not are_whole
+    # The first few of many numbers often settle it.
+    return any(_count_different(some) > MAX_WHOLE_STATES for some in (numbers[:SAMPLED_VALUES], numbers))
+
+
+def _count_different(numbers: Floats) -> int:
+    """Of those that are not NaN, given that one is."""
+    ordered = np.sort(numbers)
+    return 1 + int(np.count_nonzero(ordered[1:] > ordered[:-1]))
 
 
 def check_inferred_numbers(name: str, numbers: Floats) -> list[str]:
     """Numbers that all differ are usually measurements, so only the column's name makes them ids."""
-    numbers = numbers[~np.isnan(numbers)]
-    if not _are_whole(numbers):
+    count, lowest, highest, are_whole = survey(numbers)
+    if not count or not are_whole:
         return []
-    count, different = len(numbers), len(np.unique(numbers))
-    if ID_NAME.fullmatch(name) and different >= 0.95 * count:
+    if ID_NAME.fullmatch(name) and _count_different(numbers) >= 0.95 * count:
         raise looks_like_ids(name, "numeric")
     # Measurements that are spread evenly repeat least, and would still repeat this often.
-    repeats_by_chance = count * (count - 1) / 2 / (np.ptp(numbers) + 1)
-    if different < count or repeats_by_chance < REPEATS_NEVER_MISSED:
+    span = highest - lowest + 1
+    repeats_by_chance = count * (count - 1) / 2 / span
+    if span < count or repeats_by_chance < REPEATS_NEVER_MISSED or _count_different(numbers) < count:
         return []
-    sign = "counts up by one" if np.ptp(numbers) == count - 1 else "has a different whole number in every row"
+    sign = "counts up by one" if span == count else "has a different whole number in every row"
     return [f"{quoted(name)} {sign}, and was learned as numeric. If it numbers the rows, set ignore={name}."]
 
 
@@ -110,9 +111,9 @@ def check_inferred_states(
     Their counts times `scale` are numbers of rows. `takes_text` if a column could be learned as words.
     """
     warnings = []
-    for attribute, column in zip(
-        attributes, coded_columns([each.states for each in attributes]), strict=True
-    ):
+    if not (suspects := [each for each in attributes if not _is_plain(each, scale)]):
+        return []
+    for attribute, column in zip(suspects, coded_columns([each.states for each in suspects]), strict=True):
         counts = attribute.counts.sum(axis=0) * scale
         try:
             if appending and (now := inferred_type(column, round(counts.sum()))) != "categorical":
@@ -134,10 +135,18 @@ def check_inferred_states(
     return warnings
 
 
+def _is_plain(attribute: CategoricalAttribute, scale: float) -> bool:
+    """A few states that recur, as in most columns. No check could fault them, so none need be made."""
+    states = attribute.states
+    if len(states) > MAX_WHOLE_STATES or 2 * len(states) > attribute.counts.sum() * scale:
+        return False
+    return not DIGIT.search("".join(states)) or all(map(PLAIN_WHOLE_NUMBER.fullmatch, states))
+
+
 def _check_dates(attribute: CategoricalAttribute) -> None:
     """Dates are learned as labels, so one day in two spellings would be two states."""
     # A word such as "never" may stand before the first date.
-    states = list(dropwhile(lambda state: not re.search(r"\d", state), attribute.states))
+    states = list(dropwhile(lambda state: not DIGIT.search(state), attribute.states))
     if not states or not DATE.fullmatch(states[0]):
         return
 
@@ -148,7 +157,7 @@ def _check_dates(attribute: CategoricalAttribute) -> None:
     unpadded: dict[str, str] = {}
     for state in states:
         like = states[0] if shape(state) != usual else unpadded.setdefault(re.sub(r"\b0", "", state), state)
-        if like != state and re.search(r"\d", state):
+        if like != state and DIGIT.search(state):
             raise AmbiguousInput(
                 f"{quoted(attribute.name)} has dates spelled like {quoted(like)}, but also {quoted(state)}. "
                 f"Spell them all one way, or set categorical={attribute.name} to learn them as they are.",

@@ -18,7 +18,7 @@ from beliefd.data.column import Column
 from beliefd.data.states import Assigned
 from beliefd.data.weights import whole_if_possible
 from beliefd.errors import TooLarge
-from beliefd.learning.kernels import LIMB_BITS, MANTISSA_BITS, add_limbs, add_weighted_limbs, count_pairs
+from beliefd.learning.kernels import count_pairs, exact_sums
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
@@ -38,10 +38,8 @@ from beliefd.model.words import SPLITTERS
 # What one class's exact sums weigh, in table cells.
 CELLS_FOR_MOMENTS = 50
 TEXTS_AT_ONCE = 10_000
-# A row adds under 2^38 to a limb, so the sum of this many fits in 64 bits.
-ROWS_AT_ONCE = 1 << 25
-# Room is made for every possible group if they are few, or few beside the rows. Otherwise rows are sorted.
-FEW_GROUPS, ROWS_FOR_A_GROUP = 1000, 50
+# A row adds under 2^35 to a place in `exact_sums`, so the sum of this many fits in 64 bits.
+ROWS_AT_ONCE = 1 << 27
 
 
 class ClassCounter:
@@ -74,15 +72,17 @@ class ClassCounter:
         grown = np.zeros((0, height, width), np.int64)
         if known is not None:
             grown = np.pad(known, [(0, 0), (0, height - known.shape[1]), (0, width - known.shape[2])])
-        codes = parent.codes.astype(np.int32) * np.int32(width) + own.codes
-        codes[(own.codes < 0) | (parent.codes < 0)] = -1
+        # It is negative wherever the parent is missing.
+        codes = parent.codes * np.int32(width) + own.codes
+        codes[own.codes < 0] = -1
         tallies = self.tallied(grown.reshape(len(grown), height * width), codes, height * width)
         return tallies.reshape(self.class_count, height, width)
 
     def tallied(self, known: Counts, codes: np.ndarray, size: int) -> Counts:
         """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
         counts = np.zeros((self.class_count, size), self._type)
-        counts[: known.shape[0], : known.shape[1]] = known
+        if known.size:
+            counts[: known.shape[0], : known.shape[1]] = known
         if self._weights is None:
             count_pairs(self.classes, codes, counts)
             return counts
@@ -93,15 +93,19 @@ class ClassCounter:
         )
         return whole_if_possible(counts)
 
-    def binned(self, attribute: BinnedAttribute, bins: np.ndarray) -> BinnedAttribute:
+    def binned(self, attribute: BinnedAttribute, numbers: Floats, bins: np.ndarray) -> BinnedAttribute:
         self._reserve(attribute.name, size := len(attribute.cuts) + 1)
-        return replace(attribute, counts=self.tallied(attribute.counts, bins, size))
+        counts = self.tallied(attribute.counts, bins, size)
+        return replace(attribute, counts=counts, moments=self._moments(attribute, numbers))
 
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
+        return replace(attribute, moments=self._moments(attribute, numbers))
+
+    def _moments(self, attribute: NumericAttribute, numbers: Floats) -> tuple[Moments, ...]:
         self._reserve(attribute.name, CELLS_FOR_MOMENTS)
         added = class_moments(numbers, self.classes, self.class_count, self._weights)
         known = attribute.moments
-        return replace(attribute, moments=(*map(add, known, added), *added[len(known) :]))
+        return (*map(add, known, added), *added[len(known) :])
 
     def text(self, attribute: TextAttribute, column: Column) -> TextAttribute:
         present = np.flatnonzero(~column.missing)
@@ -184,87 +188,30 @@ def class_moments(
     """Sums of floats and of their squares with no rounding at all. NaN is missing.
 
     Rounded sums depend on how rows are split into uploads, and lose the variance of large numbers such as
-    timestamps. A float is a 53-bit whole number times a power of two, so numbers that share the power add up
-    exactly. Cut into three limbs, their squares do too.
+    timestamps. A float is a whole number times a power of two, so long whole numbers can hold its sums.
     """
-    if (missing := np.isnan(numbers)).any():
-        numbers, classes = numbers[~missing], classes[~missing]
-        weights = None if weights is None else weights[~missing]
-    if not len(numbers):
-        return [Moments()] * class_count
-    if weights is not None:
-        return _weighted_moments(numbers, classes, class_count, weights)
-    shares, powers, span, unit = _split(numbers)
-    keys, groups = _groups(classes.astype(np.intp) * span + powers, class_count * span)
-    totals, squares = [0] * class_count, [0] * class_count
-    for start in range(0, len(numbers), ROWS_AT_ONCE):
-        rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 8), dtype=np.int64)
-        add_limbs(shares[rows], groups[rows], sums)
-        for key, limbs in _filled(keys, sums):
-            owner, shift = divmod(key, span)
-            totals[owner] += _joined(limbs[:3]) << shift
-            squares[owner] += _joined(limbs[3:]) << 2 * shift
-    counts = np.bincount(classes, minlength=class_count).tolist()
-    return [
-        Moments(count, _scaled(total, unit), _scaled(square, 2 * unit))
-        for count, total, square in zip(counts, totals, squares, strict=True)
+    if len(numbers) > ROWS_AT_ONCE:
+        first, rest = (
+            class_moments(
+                numbers[rows], classes[rows], class_count, weights if weights is None else weights[rows]
+            )
+            for rows in (slice(ROWS_AT_ONCE), slice(ROWS_AT_ONCE, None))
+        )
+        return list(map(add, first, rest))
+    bits = (np.empty(0) if weights is None else weights).view(np.int64)
+    digits, unit, weight_unit = exact_sums(numbers.view(np.int64), bits, classes, class_count)
+    data, width = digits.tobytes(), digits.shape[2]
+    wholes = [
+        int.from_bytes(data[at : at + width], "little", signed=True) for at in range(0, len(data), width)
     ]
+    counts = wholes[::3] if weights is None else _scaled(wholes[::3], weight_unit)
+    totals, squares = _scaled(wholes[1::3], weight_unit + unit), _scaled(wholes[2::3], weight_unit + 2 * unit)
+    return list(map(Moments, counts, totals, squares))
 
 
-def _weighted_moments(
-    numbers: Floats, classes: np.ndarray, class_count: int, weights: Floats
-) -> list[Moments]:
-    """A group's rows share the weight's power too."""
-    shares, powers, span, unit = _split(numbers)
-    weight_shares, weight_powers, weight_span, weight_unit = _split(weights)
-    owners = (classes.astype(np.intp) * span + powers) * weight_span + weight_powers
-    keys, groups = _groups(owners, class_count * span * weight_span)
-    counts, totals, squares = [0] * class_count, [0] * class_count, [0] * class_count
-    for start in range(0, len(numbers), ROWS_AT_ONCE):
-        rows, sums = slice(start, start + ROWS_AT_ONCE), np.zeros((len(keys), 16), dtype=np.int64)
-        add_weighted_limbs(shares[rows], weight_shares[rows], groups[rows], sums)
-        for key, limbs in _filled(keys, sums):
-            (owner, shift), weight_shift = divmod(key // weight_span, span), key % weight_span
-            counts[owner] += _joined(limbs[:3]) << weight_shift
-            totals[owner] += _joined(limbs[3:8]) << weight_shift + shift
-            squares[owner] += _joined(limbs[8:]) << weight_shift + 2 * shift
-    return [
-        Moments(*(_scaled(whole, weight_unit + degree * unit) for degree, whole in enumerate(wholes)))
-        for wholes in zip(counts, totals, squares, strict=True)
-    ]
-
-
-def _split(numbers: Floats) -> tuple[Floats, np.ndarray, int, int]:
-    """Mantissas, powers of two above the lowest, how many they span, and the power of the lowest's unit."""
-    shares, powers = np.frexp(numbers)
-    lowest = int(powers.min())
-    return shares, powers - lowest, int(powers.max()) - lowest + 1, lowest - MANTISSA_BITS
-
-
-def _scaled(whole: int, power: int) -> Fraction:
-    return Fraction(whole << max(power, 0), 1 << max(-power, 0))
-
-
-def _groups(keys: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Keys that include those of the rows, and each row's position among them."""
-    return (
-        np.unique(keys, return_inverse=True)
-        if size > max(FEW_GROUPS, len(keys) // ROWS_FOR_A_GROUP)
-        else (np.arange(size), keys)
-    )
-
-
-def _filled(keys: np.ndarray, sums: Counts) -> Iterator[tuple[int, list[int]]]:
-    """The key and the limbs of each group that adds anything."""
-    is_filled = sums.any(axis=1)
-    return zip(keys[is_filled].tolist(), sums[is_filled].tolist(), strict=True)
-
-
-def _joined(limbs: list[int]) -> int:
-    total = 0
-    for limb in reversed(limbs):
-        total = (total << LIMB_BITS) + limb
-    return total
+def _scaled(wholes: list[int], power: int) -> list[Fraction]:
+    up, down = max(power, 0), 1 << max(-power, 0)
+    return [Fraction(whole << up, down) for whole in wholes]
 
 
 def shown_counts(model: Classifier) -> int:
@@ -303,7 +250,7 @@ def _bins(attribute: Attribute, classes: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _link(model: Classifier, name: str) -> dict[str, Any]:
-    described = model.tree[name].describe() if name in model.tree else {}
+    described = model.link_with_shifts(name).describe() if name in model.tree else {}
     if name in model.pairs:
         states, parent_states = model.discrete[name].states, model.discrete[described["parent"]].states
         described["pair_counts"] = {

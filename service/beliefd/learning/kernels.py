@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefd.data.kernels import CODE_TYPES, Codes
-from beliefd.jit import entry_point
+from beliefd.jit import bare_entry_point, entry_point, inlined, int64
 from beliefd.model.classifier_attributes import Counts
 from beliefd.model.probabilities import Floats
 
-MANTISSA_BITS, LIMB_BITS = 53, 18
+# Of a float's bits: all but the sign, and the least that are no finite number.
+SIZE_BITS, INFINITY_BITS = (1 << 63) - 1, 0x7FF << 52
+LOWEST_POWER = -1075
 
 
 @entry_point
@@ -35,37 +37,135 @@ def count_entries(
         counts[entries[case]] += copies[case]
 
 
-@entry_point
-def add_limbs(shares: Floats, groups: np.ndarray, sums: Counts) -> None:
-    """Adds to each group's sums a mantissa's three limbs, lowest first, then its square's five."""
-    mask = (1 << LIMB_BITS) - 1
-    for row in range(len(shares)):
-        mantissa, own = np.int64(shares[row] * 2.0**MANTISSA_BITS), sums[groups[row]]
-        low, middle, high = mantissa & mask, (mantissa >> LIMB_BITS) & mask, mantissa >> 2 * LIMB_BITS
-        square = (low * low, 2 * low * middle, 2 * low * high + middle**2, 2 * middle * high, high * high)
-        for place, limb in enumerate((low, middle, high, *square)):
-            own[place] += limb
+@inlined
+def _split(bits: int) -> tuple[int, int]:
+    """A float's size, as a whole number below 2^60 and a power of 256 above `LOWEST_POWER`."""
+    exponent, mantissa = (bits >> 52) & 0x7FF, bits & ((1 << 52) - 1)
+    if not exponent:
+        return mantissa << 1, 0
+    return (mantissa | (1 << 52)) << (exponent & 7), exponent >> 3
 
 
 @entry_point
-def add_weighted_limbs(shares: Floats, weights: Floats, groups: np.ndarray, sums: Counts) -> None:
-    """As `add_limbs`: three limbs of the weight's mantissa, five of it times the number, eight the square."""
-    mask, powers = (1 << LIMB_BITS) - 1, np.empty(9, np.int64)
-    for row in range(len(shares)):
-        mantissa, own = np.int64(shares[row] * 2.0**MANTISSA_BITS), sums[groups[row]]
-        low, middle, high = mantissa & mask, (mantissa >> LIMB_BITS) & mask, mantissa >> 2 * LIMB_BITS
-        square = (low * low, 2 * low * middle, 2 * low * high + middle**2, 2 * middle * high, high * high)
-        # The square's limbs are carried, or their products would overflow.
-        powers[0], powers[1], powers[2], carry = low, middle, high, np.int64(0)
-        for place in range(5):
-            carry += square[place]
-            powers[3 + place], carry = carry & mask, carry >> LIMB_BITS
-        powers[8] = carry
-        for place in range(3):
-            limb = (np.int64(weights[row] * 2.0**MANTISSA_BITS) >> LIMB_BITS * place) & mask
-            own[place] += limb
-            for other in range(9):
-                own[place + other + (3 if other < 3 else 5)] += limb * powers[other]
+def exact_sums(
+    numbers: NDArray[np.int64], weights: NDArray[np.int64], classes: NDArray[np.int32], class_count: int
+) -> tuple[NDArray[np.uint8], int, int]:
+    """By class, the sums of the weights, and of those times the numbers and their squares. NaN is missing.
+
+    Floats come as their bits, and without `weights` each is 1. A sum is the bytes of a whole number, lowest
+    first. With them come the powers of two that are the units of the numbers and of the weights.
+    """
+    lowest = lightest = 255
+    highest = heaviest = 0
+    for row in range(len(numbers)):
+        if 0 < numbers[row] & SIZE_BITS < INFINITY_BITS:
+            lowest, highest = min(lowest, _split(numbers[row])[1]), max(highest, _split(numbers[row])[1])
+    for row in range(len(weights)):
+        lightest, heaviest = min(lightest, _split(weights[row])[1]), max(heaviest, _split(weights[row])[1])
+    # A place for each byte, though until the carries at the end it may hold far more.
+    width = 2 * max(highest - lowest, 0) + max(heaviest - lightest, 0) + 28
+    sums = np.zeros((class_count, 3, width), np.int64)
+    for row in range(len(numbers)):
+        if numbers[row] & SIZE_BITS >= INFINITY_BITS:
+            continue
+        size, power = _split(numbers[row])
+        weight, first = _split(weights[row]) if len(weights) else (1, lightest)
+        label, power, first = classes[row], max(power - lowest, 0), first - lightest
+        # Long multiplication, in digits of two bytes.
+        a, b, c, d = size & 0xFFFF, (size >> 16) & 0xFFFF, (size >> 32) & 0xFFFF, size >> 48
+        square = (
+            a * a,
+            2 * a * b,
+            2 * a * c + b * b,
+            2 * (a * d + b * c),
+            2 * b * d + c * c,
+            2 * c * d,
+            d * d,
+        )
+        while weight:
+            digit, weight, carry = weight & 0xFFFF, weight >> 16, 0
+            sums[label, 0, first] += digit
+            signed = -digit if numbers[row] < 0 else digit
+            for place in range(4):
+                sums[label, 1, np.uint64(first + power + 2 * place)] += signed * (
+                    (size >> 16 * place) & 0xFFFF
+                )
+            for place in range(7):
+                carry += digit * square[place]
+                sums[label, 2, np.uint64(first + 2 * (power + place))] += carry & 0xFFFF
+                carry >>= 16
+            sums[label, 2, first + 2 * (power + 7)] += carry
+            first += 2
+    digits = np.empty(sums.shape, np.uint8)
+    for label in range(class_count):
+        for degree in range(3):
+            carry = 0
+            for place in range(width):
+                carry += sums[label, degree, place]
+                digits[label, degree, place], carry = carry & 0xFF, carry >> 8
+    return digits, 8 * lowest + LOWEST_POWER, 8 * lightest + LOWEST_POWER if len(weights) else 0
+
+
+@bare_entry_point
+def quantile_gaps(numbers: Floats, count: int, tail_share: float, gaps: Floats) -> int:
+    """Finds where to cut sorted numbers into about `count` bins, and says in how many places.
+
+    Each gets a row of `gaps`: the numbers on either side, and how many decimals tell them apart.
+    """
+    size = len(numbers)
+    while size and math.isnan(numbers[size - 1]):
+        size -= 1
+    # A value that fills a bin alone is heavy. The others share the remaining bins.
+    distinct = heavy = light_rows = start = 0
+    for end in range(1, size + 1):
+        if end == size or numbers[end] != numbers[start]:
+            is_heavy = (end - start) * count >= size
+            light_rows += 0 if is_heavy else end - start
+            distinct, heavy, start = distinct + 1, heavy + is_heavy, end
+    found = below = start = last_bin = 0
+    for end in range(1, size + 1):
+        if end < size and numbers[end] == numbers[start]:
+            continue
+        own_bin = -1
+        if distinct > count and (end - start) * count < size:
+            rank, below = below + (end - start) / 2, below + end - start
+            if tail_share:
+                rank += tail_share * (math.acos(1 - 2 * rank / light_rows) * (light_rows / math.pi) - rank)
+            own_bin = int(rank * (count - heavy) / light_rows)
+        if start and (own_bin < 0 or own_bin != last_bin):
+            low, high = numbers[start - 1], numbers[start]
+            gaps[found, 0], gaps[found, 1] = low, high
+            gaps[found, 2] = -math.floor(math.log10(high - low) - math.log10(2))
+            found += 1
+        start, last_bin = end, own_bin
+    return found
+
+
+@bare_entry_point
+def find_bins(cuts: Floats, numbers: Floats, bins: NDArray[np.int32]) -> None:
+    """As `bins_of`, but NaN gets -1. `bins` starts as zeros.
+
+    All of the rows take each step of a binary search together, which leaves no branch to be guessed wrongly.
+    """
+    left = len(cuts) + 1
+    while left > 1:
+        half = left // 2
+        for row in range(len(numbers)):
+            bins[row] += half & -int64(cuts[np.uint64(bins[row] + half - 1)] <= numbers[row])
+        left -= half
+    for row in range(len(numbers)):
+        bins[row] -= math.isnan(numbers[row])
+
+
+@bare_entry_point
+def survey(numbers: Floats) -> tuple[int, float, float, bool]:
+    """How many are not NaN, the lowest and the highest of those, and whether they are all whole."""
+    count, lowest, highest, fractions = 0, np.inf, -np.inf, 0
+    for number in numbers:
+        if not math.isnan(number):
+            count, fractions = count + 1, fractions + (number != np.floor(number))
+            lowest, highest = min(lowest, number), max(highest, number)
+    return count, lowest, highest, fractions == 0
 
 
 @entry_point
@@ -109,5 +209,7 @@ def warm_up() -> None:
         count_pairs(np.empty(0, np.int32), np.empty(0, code_type), np.empty((0, 0), np.int64))
     none = np.empty(0, np.int64)
     count_entries(np.empty((0, 0), np.int32), none, none, np.empty(0), np.empty(0))
-    add_limbs(np.empty(0), none, np.empty((0, 8), np.int64))
-    add_weighted_limbs(np.empty(0), np.empty(0), none, np.empty((0, 16), np.int64))
+    exact_sums(none, none, np.empty(0, np.int32), 0)
+    quantile_gaps(np.empty(0), 0, 0.0, np.empty((0, 3)))
+    survey(np.empty(0))
+    find_bins(np.empty(0), np.empty(0), np.empty(0, np.int32))

@@ -1,4 +1,4 @@
-"""Numbers respelled as a program writes them, to read the same with no hint from their file."""
+"""Numbers respelled before they are stored, so that the rows read the same with no hint from their file."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from beliefd.data.column import Column
 from beliefd.data.doubts import Doubts, declaring
 from beliefd.data.table import Table
 from beliefd.errors import AmbiguousInput, InvalidModel
+from beliefd.learning.kernels import survey
 from beliefd.model.classifier_attributes import gaps_among_numbers
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
@@ -20,7 +21,8 @@ LARGEST_NUMBER = 1e150
 def read_numbers(table: Table, name: str, *, appending: bool = False) -> Floats:
     numbers, bad = table.numbers(name)
     fault = "not a number"
-    if not len(bad):
+    _, lowest, highest, _ = survey(numbers)
+    if not len(bad) and max(-lowest, highest) > LARGEST_NUMBER:
         bad, fault = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER), f"larger than {LARGEST_NUMBER:g}"
     if len(bad):
         raise InvalidModel(
@@ -39,7 +41,7 @@ def with_plain_numbers(table: Table, names: Iterable[str], doubts: Doubts) -> Ta
     columns = dict(table.columns)
     for name in names:
         dictionary = columns[name].dictionary
-        if not np.isnan(dictionary.plain_numbers).any():
+        if dictionary.any_numbers is dictionary.plain_numbers:  # no text is a number in another spelling
             continue
         used = columns[name].used
         typed = used[np.isnan(dictionary.plain_numbers[used]) & ~dictionary.missing_among_numbers[used]]
@@ -54,9 +56,10 @@ def with_plain_numbers(table: Table, names: Iterable[str], doubts: Doubts) -> Ta
 
 def plainly(column: Column, numbers: Floats) -> Column:
     plain = column.by_row(column.dictionary.plain_numbers)
-    if plain is numbers or np.array_equal(plain, numbers, equal_nan=True):
+    # Equal bits are the usual case, and far quicker to see.
+    if plain is numbers or np.array_equal(plain.view(np.int64), numbers.view(np.int64)):
         return column
-    return Column.of_numbers(numbers)
+    return column if np.array_equal(plain, numbers, equal_nan=True) else Column.of_numbers(numbers)
 
 
 def without_gaps(table: Table, states: Mapping[str, Sequence[str]]) -> Table:

@@ -240,7 +240,9 @@ def recounted(model: Classifier, table: Table, chosen: list[str], limits: Limits
         else _blank(each.name, declarations[each.name])
         for each in model.attributes
     ]
-    blank = replace(model, attributes=tuple(attributes), row_count=0, fingerprint=b"", tree={}, pairs={})
+    blank = replace(
+        model, attributes=tuple(attributes), row_count=0, fingerprint=b"", tree={}, pairs={}, shifts={}
+    )
     found = batch.counted(blank, limits)
     seen = (each if each is found.classes else _without_unseen_states(each) for each in found.attributes)
     found = replace(found, attributes=tuple(seen))

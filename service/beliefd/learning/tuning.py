@@ -6,33 +6,43 @@ discount the columns that say little or repeat others, and shifts do what a logi
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from beliefd.budget import BytesPer, Deadline
 from beliefd.errors import TooLarge
 from beliefd.learning.batch import TrainingBatch
-from beliefd.learning.tree_kernels import Places, add_entries
+from beliefd.learning.tuning_kernels import (
+    Places,
+    Tables,
+    class_loss,
+    enter_rows,
+    fill_gradient,
+    fill_logits,
+    turn_downhill,
+)
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
-from beliefd.model.classifier_attributes import TextAttribute
-from beliefd.model.classifier_tree import OWN_PRIOR, Link, Neighbours, own_ratios, paired_ratios
+from beliefd.model.classifier_attributes import CategoricalAttribute, TextAttribute
+from beliefd.model.classifier_tree import OWN_PRIOR, Link, Ratios, States, bounds
 from beliefd.model.probabilities import Floats
 from beliefd.model.words import SPLITTERS
 
 # Normal priors. That of a weight is on its square root, since a negative one could read a row's class from
 # the count that the row has left.
-USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.35, 0.1), 0.45
+USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.6, 0.25), 0.45
+# More attributes than these repeat each other more, so their usual weights fall as the root of their number.
+FEW_ATTRIBUTES = 4
 # Of the shifts of labels, those of a few whole numbers, and slopes. The attributes divide these variances.
 LABEL_DEVIATION, NUMBER_DEVIATION, SLOPE_DEVIATION = 1.9, 1.0, 2.5
 # A slope runs along the numbers, and this much along their ranks, which no outlier can stretch.
-RANK_SHARE = 0.3
-# The attributes' own likelihood counts a little too, which keeps tables true where others are summed out.
-GENERATIVE_SHARE = 0.025
-MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 2e-4, 6
+RANK_SHARE = 0.15
+# The attributes' own likelihood counts a little too, which keeps tables true where others are summed out:
+# as this share of the rows, and this many more.
+GENERATIVE_SHARE, GENERATIVE_ROWS = 0.02, 4
+MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 5e-4, 6
 DECIMALS = 4
 
 
@@ -49,67 +59,25 @@ class Sample:
     def classes(self) -> Places:
         return self.batch.labels[self.rows].astype(np.uint32)
 
-    def states(self, name: str) -> np.ndarray:
-        """-1 is missing."""
-        attribute = self.model.discrete[name]
-        codes = self.batch.codes(attribute)[self.rows].astype(np.intp)
-        if isinstance(kept := attribute.state_places, slice):
-            return codes
-        lookup = np.full(len(attribute.values) + 1, -1)
-        lookup[kept] = np.arange(len(kept))
-        return lookup[codes]
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """The state by discrete attribute and row. -1 is missing."""
+        codes = np.empty((len(self.model.discrete), len(self.rows)), np.int32)
+        for place, attribute in enumerate(self.model.discrete.values()):
+            codes[place] = self.batch.codes(attribute).take(self.rows)
+            if not isinstance(kept := attribute.state_places, slice):
+                lookup = np.full(len(attribute.values) + 1, -1)
+                lookup[kept] = np.arange(len(kept))
+                codes[place] = lookup[codes[place]]
+        return codes
 
 
-class _Table(NamedTuple):
-    """One attribute's part in the loss. A cell is a state in one of its parent's groups."""
-
-    # By state: its count in the sample, its shift's deviation, its place on the slope, and logs by class.
-    counts: Floats
-    deviations: Floats
-    places: Floats
-    own: Floats
-    # By cell.
-    base: Floats
-    paired: Floats
-    # Each value in the sample: its row and its cell.
-    rows: np.ndarray
-    cells: np.ndarray
-    # By weight and row: how the log ratio for the row's own class changes when the row is left out.
-    left_out: Floats
+def untuned(tree: Mapping[str, Link]) -> dict[str, Link]:
+    """For attributes that have had no value yet."""
+    return {name: Link(link.parent, USUAL_WEIGHTS) for name, link in tree.items()}
 
 
-def tuned_links(
-    model: Classifier,
-    sample: Sample,
-    neighbours: Mapping[str, Neighbours],
-    limits: Limits,
-    deadline: Deadline,
-) -> dict[str, Link]:
-    """The model's tree, with weights and shifts."""
-    _check_size(model, neighbours, limits)
-    tables = {name: _table(model, name, sample, neighbours) for name in model.discrete}
-    tables |= {text.name: _text_table(text, sample) for text in model.texts if text.words}
-    tree = {name: Link(link.parent, USUAL_WEIGHTS) for name, link in model.tree.items()}
-    if not tables:
-        return tree
-    loss = _Loss(list(tables.values()), sample)
-    weights, shifts = loss.unpacked(_minimised(loss, MIN_GAIN_FOR_A_ROW * sample.weights.sum(), deadline))
-    weights, shifts = weights.round(DECIMALS), shifts.round(DECIMALS) + 0.0
-    by_table = np.split(shifts, loss.first_states[1:], axis=1)
-    for name, (own, paired), block in zip(tables, weights.T.tolist(), by_table, strict=True):
-        parent, named = tree[name].parent, {}
-        if name in model.discrete:
-            by_state = (dict(zip(model.discrete[name].states, row, strict=True)) for row in block.tolist())
-            named = dict(zip(model.classes.states, by_state, strict=True))
-        tree[name] = Link(parent, (own, 0.0 if parent is None else paired), named)
-    return tree
-
-
-def _check_size(model: Classifier, neighbours: Mapping[str, Neighbours], limits: Limits) -> None:
-    cells = sum(text.parameters for text in model.texts)
-    for name, own in neighbours.items():
-        parent = model.tree[name].parent
-        cells += own.counts.size * (1 if parent is None else neighbours[parent].group_count + 1)
+def check_size(cells: int, limits: Limits) -> None:
     if cells > (most := limits.memory_bytes // BytesPer.TUNED_CELL):
         raise TooLarge(
             f"structure=auto would tune {cells:,} numbers, and there is memory for {most:,}. Check the "
@@ -117,190 +85,167 @@ def _check_size(model: Classifier, neighbours: Mapping[str, Neighbours], limits:
         )
 
 
-def _table(model: Classifier, name: str, sample: Sample, neighbours: Mapping[str, Neighbours]) -> _Table:
-    states, weight = neighbours[name], sample.weights[0]
-    own, size = own_ratios(states), len(states.shares)
-    codes = sample.states(name)
-    rows = np.flatnonzero(codes >= 0)
-    cells = codes = codes[rows]
-    classes, left_out = sample.classes[rows].astype(np.intp), np.zeros((2, len(sample.rows)))
-    changes = own.logs_without(weight) - own.logs
-    left_out[0, rows] = changes.take(classes * size + codes)
-    base, logs = np.log(states.shares), np.zeros_like(states.counts)
-    if (parent := model.tree[name].parent) is not None:
-        above = neighbours[parent]
-        paired = paired_ratios(states, above, model.pair_counts(name))
-        groups = np.append(above.groups, above.group_count)[sample.states(parent)[rows]]
-        bases, parts, lost = [paired.log_base()], [paired.logs], [paired.logs_without(weight) - paired.logs]
-        if (groups == above.group_count).any():
-            # A query sums a missing parent out. Here the attribute's own table stands in for that sum.
-            bases, parts, lost = [*bases, base[None]], [*parts, own.logs], [*lost, changes]
-        base, logs = np.concatenate(bases).ravel(), np.concatenate(parts, axis=1).reshape(len(logs), -1)
-        cells = groups * size + codes
-        left_out[1, rows] = np.concatenate(lost, axis=1).take(classes * len(base) + cells)
-    places, deviation = np.zeros(size), LABEL_DEVIATION
-    if states.numbers is not None:
-        numbers, ranks = (_standard(each, states.shares) for each in (states.numbers, states.ranks))
-        places = numbers + RANK_SHARE * (ranks - numbers)
-        deviation = NUMBER_DEVIATION if model.discrete[name].type == "categorical" else 0.0
-    counts = np.bincount(codes, minlength=size) * weight
-    return _Table(counts, np.full(size, deviation), places, own.logs[:, 0], base, logs, rows, cells, left_out)
+def tuned(
+    model: Classifier, sample: Sample, states: States, limits: Limits, deadline: Deadline
+) -> Classifier:
+    """With weights and shifts. `states` are those of its discrete attributes, and then of its texts."""
+    texts = [text for text in model.texts if text.words]
+    names = [*model.discrete, *(text.name for text in texts)]
+    pairs, groups = model.pairs_by_place(), states.group_counts.tolist()
+    paired_cells = sum(counts[:, 0].size * groups[parent] for parent, counts in pairs.values())
+    check_size(states.counts.size + paired_cells, limits)
+    loss = _Loss(Ratios(states, pairs), sample, texts)
+    weights, shifts = loss.unpacked(_minimised(loss, MIN_GAIN_FOR_A_ROW * sample.weights.sum(), deadline))
+    tree, by_name, starts = untuned(model.tree), {}, states.starts.tolist()
+    for place, (name, own, paired) in enumerate(zip(names, *weights.tolist(), strict=True)):
+        tree[name] = Link(tree[name].parent, (own, paired))
+        if (attribute := model.discrete.get(name)) is not None:
+            by_name[name] = np.zeros((len(shifts), len(attribute.values)))
+            by_name[name][:, attribute.state_places] = shifts[:, starts[place] : starts[place + 1]]
+    return replace(model, tree=tree, shifts=by_name)
 
 
-def _standard(numbers: Floats, shares: Floats) -> Floats:
-    centred = numbers - shares @ numbers
-    centred /= np.abs(centred).max() or 1.0
-    return centred / (np.sqrt(shares @ np.square(centred)) or 1.0)
+def _places(states: States) -> Floats:
+    """Each state's place on its attribute's slope, in deviations. A label's is 0."""
+    both = np.where(states.is_label, 0.0, [states.numbers, states.ranks])
+
+    def by_state(by_attribute: Floats) -> Floats:
+        return np.maximum(by_attribute, 1e-300).repeat(states.sizes, axis=1)
+
+    both -= states.summed(both * states.shares).repeat(states.sizes, axis=1)
+    both /= by_state(np.maximum.reduceat(np.abs(both), states.starts[:-1], axis=1))  # or squares overflow
+    numbers, ranks = both / by_state(np.sqrt(states.summed(np.square(both) * states.shares)))
+    return numbers + RANK_SHARE * (ranks - numbers)
 
 
-def _text_table(text: TextAttribute, sample: Sample) -> _Table:
-    """Its states are words, of which a row has many, and they take no shifts."""
+def _words(text: TextAttribute, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row and position of each word in the sample, and what leaving each row out does to its class."""
     column, words_of = sample.batch.labelled.columns[text.name].take(sample.rows), SPLITTERS[text.splitting]
     values, codes = column.distinct
     bags = [*(Counter(map(text.positions.get, words_of(value))) for value in values), Counter()]
     found = [(row, *entry) for row, code in enumerate(codes.tolist()) for entry in bags[code].items()]
     rows, words, times = np.array([each for each in found if each[1] is not None], np.intp).reshape(-1, 3).T
-    states, lost = Neighbours(text), times * sample.weights[0]
+    counts, lost = text.counts.table(), times * sample.weights[0]
     # Without its row, a word that no other has is unknown, and is skipped.
-    is_known = states.counts.sum(axis=0)[words] > lost * (1 + 1e-9)
+    is_known = counts.sum(axis=0)[words] > lost * (1 + 1e-9)
     rows, words, times, lost = (each[is_known] for each in (rows, words, times, lost))
-    had = states.counts[sample.classes[rows], words]
+    had = counts[sample.classes[rows], words]
     changes = times * np.log((np.maximum(had - lost, 0) + OWN_PRIOR) / (had + OWN_PRIOR))
-    left_out, none = np.zeros((2, len(sample.rows))), np.zeros(len(text.words))
-    left_out[0] = np.bincount(rows, changes, len(sample.rows))
-    own, counts = own_ratios(states).logs[:, 0], np.bincount(words, lost, len(none)).astype(np.float64)
-    entries = rows.repeat(times), words.repeat(times)
-    return _Table(counts, none, none, own, np.log(states.shares), np.zeros_like(own), *entries, left_out)
+    return rows.repeat(times), words.repeat(times), np.bincount(rows, changes, len(sample.rows))
 
 
 class _Loss:
-    """All the tables side by side. Its argument holds the weights' roots, the slopes and the shifts.
+    """Its argument holds the weights' roots, and then each class's slopes and shifts.
 
     Each is measured from its prior's mean, in units that make the loss curve about equally along them all.
     """
 
-    def __init__(self, tables: list[_Table], sample: Sample) -> None:
-        self.parts = parts = _Table(*(np.concatenate(each, axis=-1) for each in zip(*tables, strict=True)))
-        self.weight = float(sample.weights[0])
-        self.states = np.array([len(each.counts) for each in tables])
-        self.cells = np.array([len(each.base) for each in tables])
-        self.first_states, self.first_cells = _starts(self.states), _starts(self.cells)
-        # The cells that sum to one.
-        self.widths = self.states.repeat(self.cells // self.states)
-        self.first_in_group = _starts(self.widths)
-        origins = self.first_states.repeat(self.cells // self.states) - self.first_in_group
-        self.every_cell = np.arange(len(parts.base), dtype=np.uint32)
-        self.state_of_cell = (self.every_cell + origins.repeat(self.widths)).astype(np.uint32)
-        self.entry_rows = parts.rows.astype(np.uint32)
-        offsets = self.first_cells.repeat([len(each.cells) for each in tables])
-        self.entry_cells = (parts.cells + offsets).astype(np.uint32)
-        count, class_count = len(sample.rows), len(parts.own)
-        self.left_out = parts.left_out.reshape(-1, count)
-        self.actual = sample.classes.astype(np.intp) * count + np.arange(count)
-        shares = np.bincount(sample.classes, minlength=class_count) / count
-        self.log_priors = np.log(np.maximum(shares, 1e-300))[:, None].repeat(count, axis=1)
-        self.roots = np.sqrt(USUAL_WEIGHTS)[:, None]
-        self.deviations = parts.deviations / np.sqrt(len(tables))
-        self.places = parts.places * SLOPE_DEVIATION / np.sqrt(len(tables))
-        self.units = self._units(shares * (1 - shares) / 2)
+    def __init__(self, ratios: Ratios, sample: Sample, texts: list[TextAttribute]) -> None:
+        states, self.classes, self.weight = ratios.states, sample.classes, float(sample.weights[0])
+        count, (class_count, cell_count) = len(states.sizes), ratios.logs.shape
+        self._enter(ratios, sample, texts)
+        # Bins have a slope alone, and words not even that.
+        has_shifts = [isinstance(each, CategoricalAttribute) for each in sample.model.discrete.values()]
+        deviations = np.where(states.is_label[states.starts[:-1]], LABEL_DEVIATION, NUMBER_DEVIATION)
+        deviations *= np.array(has_shifts + [False] * len(texts)) / np.sqrt(count)
+        self.tables = Tables(
+            starts=states.starts,
+            first_cells=ratios.first_cells,
+            ratios=ratios.logs,
+            base=ratios.log_base,
+            places=_places(states) * (SLOPE_DEVIATION / np.sqrt(count)),
+            deviations=deviations,
+        )
+        # Without a parent, the second weight is 0 and stays so.
+        usual = np.multiply(USUAL_WEIGHTS, np.sqrt(FEW_ATTRIBUTES / max(count, FEW_ATTRIBUTES)))
+        self.roots = np.sqrt(usual)[:, None] * (ratios.parents >= [[-1], [0]])
+        self.widths, self.shifts = ratios.widths, np.empty(states.counts.shape)
+        # The kernels take classes in twos. A missing value has a last cell, which says nothing.
+        lines = class_count + class_count % 2
+        self.logs, self.odds, self.on_logs = np.zeros((3, lines, cell_count + 1))
+        self.scores = np.empty((len(self.classes), lines))
+        shares = np.bincount(sample.classes, minlength=class_count) / len(self.classes)
+        self.log_priors = np.log(np.maximum(shares, 1e-300))
+        self.generative_share = GENERATIVE_SHARE + GENERATIVE_ROWS / len(self.classes)
+        self.units = self._units(ratios, shares * (1 - shares) / 2)
 
-    def _units(self, variances: Floats) -> Floats:
-        parts = self.parts
-        counts = np.bincount(self.entry_cells, minlength=len(self.every_cell)) * self.weight
-        own = np.add.reduceat(variances @ np.square(parts.own) * parts.counts, self.first_states)
-        paired = np.add.reduceat(variances @ np.square(parts.paired) * counts, self.first_cells)
+    def _enter(self, ratios: Ratios, sample: Sample, texts: list[TextAttribute]) -> None:
+        """Lists the cells of each row's values, and how its own class's logs change when it is left out."""
+        states, (count, height) = ratios.states, sample.codes.shape
+        cells = np.empty((height, count), np.uint32)
+        left_out = np.zeros((2, len(states.sizes), height), np.float32)
+        layout = ratios.parents, states.starts, states.groups, ratios.first_cells
+        enter_rows(sample.codes, self.classes, *layout, ratios.changes_without(self.weight), cells, left_out)
+        self.cells, row_starts = cells.ravel(), np.arange(height + 1) * count
+        for place, text in enumerate(texts, start=count):
+            rows, words, left_out[0, place] = _words(text, sample)
+            self.cells = np.insert(self.cells, row_starts[rows + 1], ratios.first_cells[place] + words)
+            row_starts += bounds(np.bincount(rows, minlength=height))
+        self.row_starts, self.left_out = row_starts.astype(np.uint64), left_out.reshape(-1, height)
+
+    def _units(self, ratios: Ratios, variances: Floats) -> Floats:
+        states, tables = ratios.states, self.tables
+        by_cell = np.bincount(self.cells, minlength=self.logs.shape[1])[:-1] * self.weight
+        by_state, squares = np.bincount(ratios.state_of_cell, by_cell), variances @ np.square(ratios.logs)
+        own = states.summed(squares[ratios.own_cells] * by_state)
+        paired = np.add.reduceat(squares * by_cell, ratios.first_cells[:-1])
+        deviations = tables.deviations.repeat(states.sizes)
+        slopes, shifts = states.summed(np.square(tables.places) * by_state), np.square(deviations) * by_state
         curvatures = (
             np.square(2 * self.roots * WEIGHT_DEVIATION) * [own, paired],
-            np.outer(variances, np.add.reduceat(np.square(self.places) * parts.counts, self.first_states)),
-            np.outer(variances, np.square(self.deviations) * parts.counts),
+            variances[:, None] * np.concatenate([slopes, shifts[deviations > 0]]),
         )
         return 1 / np.sqrt(1 + np.concatenate(curvatures, axis=None))
 
-    def _split(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The weights' roots and the shifts, from each number's standard score under its prior."""
-        count, class_count = len(self.states), len(self.log_priors)
-        roots = self.roots + WEIGHT_DEVIATION * scores[: 2 * count].reshape(2, count)
-        slopes = scores[2 * count : (2 + class_count) * count].reshape(class_count, count)
-        shifts = scores[(2 + class_count) * count :].reshape(class_count, -1)
-        return roots, shifts * self.deviations + slopes.repeat(self.states, axis=1) * self.places
+    def _fill(self, standard: Floats) -> tuple[Floats, Floats]:
+        """From each number's standard score under its prior. Gives the weights' roots, and the weights."""
+        roots = self.roots + WEIGHT_DEVIATION * standard[: self.roots.size].reshape(2, -1)
+        fill_logits(*self.tables, weights := roots * roots, standard[roots.size :], self.shifts, self.logs)
+        return roots, weights
 
     def unpacked(self, point: Floats) -> tuple[Floats, Floats]:
-        roots, shifts = self._split(point * self.units)
-        return np.square(roots), shifts
+        """The weights, and the shifts by class and state."""
+        return self._fill(point * self.units)[1].round(DECIMALS), self.shifts.round(DECIMALS) + 0.0
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         """The loss and its gradient."""
-        parts, standard = self.parts, point * self.units
-        roots, by_state = self._split(standard)
-        weights = np.square(roots)
-        by_state += weights[0].repeat(self.states) * parts.own
-        logs = weights[1].repeat(self.cells) * parts.paired + parts.base
-        add_entries(by_state, self.state_of_cell, logs, self.every_cell)
-        odds = np.exp(logs)
-        sums = np.add.reduceat(odds, self.first_in_group, axis=1)
-        logs -= np.log(sums).repeat(self.widths, axis=1)
-
-        scores = self.log_priors.copy()
-        add_entries(logs, self.entry_cells, scores, self.entry_rows)
-        scores.ravel()[self.actual] = actual = scores.take(self.actual) + weights.ravel() @ self.left_out
-        peaks = scores.max(axis=0)
-        errors = np.exp(scores - peaks)
-        totals = errors.sum(axis=0)
-        loss = (np.log(totals) + peaks).sum() - (1 + GENERATIVE_SHARE) * actual.sum()
-
-        errors /= totals
-        errors.ravel()[self.actual] = own_errors = errors.take(self.actual) - (1 + GENERATIVE_SHARE)
-        on_cells, on_states = np.zeros(logs.shape), np.zeros(by_state.shape)
-        add_entries(errors, self.entry_rows, on_cells, self.entry_cells)
-        odds *= (np.add.reduceat(on_cells, self.first_in_group, axis=1) / sums).repeat(self.widths, axis=1)
-        on_cells -= odds
-        add_entries(on_cells, self.every_cell, on_states, self.state_of_cell)
-        on_weights = (self.left_out @ own_errors).reshape(2, -1)
-        on_weights[0] += np.add.reduceat((on_states * parts.own).sum(axis=0), self.first_states)
-        on_weights[1] += np.add.reduceat((on_cells * parts.paired).sum(axis=0), self.first_cells)
-        gradients = (
-            on_weights * roots * (2 * WEIGHT_DEVIATION),
-            np.add.reduceat(on_states * self.places, self.first_states, axis=1),
-            on_states * self.deviations,
+        roots, weights = self._fill(standard := point * self.units)
+        np.exp(self.logs, out=self.odds)
+        own = weights.ravel().astype(np.float32) @ self.left_out
+        tables, rows = (self.logs, self.odds, self.widths), (self.cells, self.row_starts, self.classes)
+        loss = class_loss(
+            *tables, *rows, self.log_priors, self.generative_share, own, self.scores, self.on_logs
         )
-        gradient = self.weight * np.concatenate(gradients, axis=None) + standard
-        return self.weight * loss + standard @ standard / 2, gradient * self.units
-
-
-def _starts(lengths: np.ndarray) -> np.ndarray:
-    return lengths.cumsum() - lengths
+        gradient = np.zeros(len(point))
+        gradient[: roots.size] = self.left_out @ own
+        fill_gradient(*self.tables, self.on_logs, self.shifts, gradient)
+        gradient[: roots.size] *= roots.ravel() * (2 * WEIGHT_DEVIATION)
+        value = self.weight * loss + float(standard @ standard) / 2
+        return value, (self.weight * gradient + standard) * self.units
 
 
 def _minimised(loss: _Loss, min_gain: float, deadline: Deadline) -> Floats:
     """By L-BFGS, from 0. A step that overshoots, even to NaN, is shortened."""
-    point, history, length = np.zeros(len(loss.units)), list[tuple[Floats, Floats, float]](), 1.0
+    point, length, taken = np.zeros(len(loss.units)), 1.0, 0
+    steps, changes = np.empty((2, REMEMBERED_STEPS, len(point)))
+    curvatures, shares = np.empty((2, REMEMBERED_STEPS))
     value, gradient = loss(point)
-    direction = -0.3 * gradient
-    for _ in range(MAX_EVALUATIONS):
-        deadline.check()
-        step = length * direction
-        with np.errstate(all="ignore"):
-            new_value, new_gradient = loss(point + step)
-        if not (np.isfinite(new_value) and new_value <= value + 1e-4 * (gradient @ step)):
-            length *= 0.3
-            continue
-        point += step
-        if length == 1.0 and value - new_value < min_gain:
-            break
-        if (curvature := float(step @ (change := new_gradient - gradient))) > 1e-10:
-            history = [(step, change, curvature), *history[: REMEMBERED_STEPS - 1]]
-        value, gradient, length = new_value, new_gradient, 1.0
-        direction = _direction(gradient, history)
+    direction = -(scale := 0.3) * gradient
+    with np.errstate(all="ignore"):
+        for _ in range(MAX_EVALUATIONS):
+            deadline.check()
+            step = length * direction
+            new_value, new_gradient = loss(trial := point + step)
+            if not -np.inf < new_value <= value + 1e-4 * (gradient @ step):
+                length *= 0.3
+                continue
+            if (curvature := step @ (change := new_gradient - gradient)) > 1e-10:
+                slot, taken = taken % REMEMBERED_STEPS, taken + 1
+                steps[slot], changes[slot], curvatures[slot] = step, change, curvature
+                scale = float(curvature / (change @ change))
+            point, value, gradient, length = trial, new_value, new_gradient, 1.0
+            turn_downhill(direction := -gradient, steps, changes, curvatures, shares, taken, scale)
+            # The next step would gain about half of what its slope promises.
+            if -(gradient @ direction) / 2 < min_gain:
+                return point + direction
     return point
-
-
-def _direction(gradient: Floats, history: list[tuple[Floats, Floats, float]]) -> Floats:
-    """The two-loop recursion, over steps and the gradient's changes, newest first."""
-    direction, shares = -gradient, []
-    for step, change, curvature in history:
-        shares.append(step @ direction / curvature)
-        direction -= shares[-1] * change
-    direction *= history[0][2] / (history[0][1] @ history[0][1]) if history else 0.3
-    for (step, change, curvature), share in zip(history[::-1], shares[::-1], strict=True):
-        direction += (share - change @ direction / curvature) * step
-    return direction

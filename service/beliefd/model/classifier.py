@@ -19,7 +19,7 @@ from beliefd.model.classifier_attributes import (
     TextAttribute,
     m_estimates,
 )
-from beliefd.model.classifier_tree import AUTO, NAIVE, Link, tuned_logs
+from beliefd.model.classifier_tree import AUTO, NAIVE, Link, Ratios, States
 from beliefd.model.distributions import CPT
 from beliefd.model.network import Network, Node
 from beliefd.model.probabilities import Floats
@@ -54,6 +54,8 @@ class Classifier:
     tree: Mapping[str, Link] = field(default_factory=dict)
     # For each attribute with a parent: tallies by class, the parent's value and its own.
     pairs: Mapping[str, Counts] = field(default_factory=dict)
+    # For `auto`, by attribute: a shift for each class and value that it had when it was tuned.
+    shifts: Mapping[str, Floats] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -116,25 +118,65 @@ class Classifier:
         """By class, the parent's state and the attribute's."""
         return self.pairs[name][:, self._parent(name).state_places][:, :, self.discrete[name].state_places]
 
+    def pairs_by_place(self) -> dict[int, tuple[int, Counts]]:
+        """Each child's parent and `pair_counts`, with places in `discrete` for names."""
+        places = {name: place for place, name in enumerate(self.discrete)}
+        return {
+            places[name]: (places[self._parent(name).name], self.pair_counts(name)) for name in self.pairs
+        }
+
+    def shifts_of(self, name: str) -> Floats:
+        """By class and value. Those that came after the tuning have 0."""
+        shape = len(self.classes.states), len(self.discrete[name].values)
+        if (tuned := self.shifts.get(name)) is None:
+            return np.zeros(shape)
+        return (
+            tuned
+            if tuned.shape == shape
+            else np.pad(tuned, [(0, more) for more in np.subtract(shape, tuned.shape)])
+        )
+
+    def link_with_shifts(self, name: str) -> Link:
+        """As a document gives it."""
+        if name not in self.shifts:
+            return self.tree[name]
+        values = self.discrete[name].values
+        named = {
+            label: {value: shift for value, shift in zip(values, row, strict=False) if shift}
+            for label, row in zip(self.classes.states, self.shifts[name].tolist(), strict=False)
+            if any(row)
+        }
+        return replace(self.tree[name], shifts=named)
+
     @cached_property
     def network(self) -> Network:
         """The star around the target, with the arcs of any tree."""
+        if self.structure == AUTO:
+            tables = self._tuned_tables()
+        else:
+            tables = {name: self._counted_table(name) for name in self.discrete}
+        tables[self.target_name] = self.class_probabilities
         nodes = (
-            Node(each, self.parents_of(each.name), CPT(self._table(each.name).reshape(-1, len(each.states))))
+            Node(each, self.parents_of(each.name), CPT(tables[each.name].reshape(-1, len(each.states))))
             for each in self.variables
         )
         return Network(tuple(nodes), self.title, self.description)
 
-    def _table(self, name: str) -> Floats:
-        if name == self.target_name:
-            return self.class_probabilities
-        attribute, pairs = self.discrete[name], self.pair_counts(name) if name in self.pairs else None
-        if self.structure != AUTO:
-            if pairs is None:
-                return m_estimates(attribute.counts, attribute.prior, self.m)
-            return m_estimates(pairs, m_estimates(pairs.sum(axis=0), attribute.prior, self.m), self.m)
-        parent = None if pairs is None else (self._parent(name), pairs)
-        return np.exp(tuned_logs(attribute, self.tree[name], self.classes.states, parent))
+    def _counted_table(self, name: str) -> Floats:
+        attribute = self.discrete[name]
+        if name not in self.pairs:
+            return m_estimates(attribute.counts, attribute.prior, self.m)
+        pairs = self.pair_counts(name)
+        return m_estimates(pairs, m_estimates(pairs.sum(axis=0), attribute.prior, self.m), self.m)
+
+    def _tuned_tables(self) -> dict[str, Floats]:
+        if not self.discrete:
+            return {}
+        ratios, tables = Ratios(States(list(self.discrete.values())), self.pairs_by_place()), {}
+        for place, (name, attribute) in enumerate(self.discrete.items()):
+            shifts = self.shifts_of(name)[:, attribute.state_places]
+            tables[name] = np.exp(ratios.tuned_logs(place, self.tree[name], shifts))
+        return tables
 
     @property
     def index(self) -> VariableIndex:
@@ -164,8 +206,9 @@ class Classifier:
     def _tuned(self, text: TextAttribute) -> TextAttribute:
         if self.structure != AUTO or not text.words:
             return text
-        hold(Part.MODEL, BytesPer.TUNED_WORD * text.counts.cell_count)
-        return replace(text, tuned=tuned_logs(text, self.tree[text.name], self.classes.states)[:, 0])
+        # What is worked out once for each word takes less than two more classes would.
+        hold(Part.MODEL, BytesPer.TUNED_WORD * (text.counts.class_count + 2) * len(text.words))
+        return replace(text, tuned=Ratios(States([text]), {}).tuned_logs(0, self.tree[text.name])[:, 0])
 
     @cached_property
     def ignored(self) -> tuple[str, ...]:

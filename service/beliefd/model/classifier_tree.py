@@ -7,24 +7,28 @@ proportional to
 
 where `own` is how much more often the class has the state than chance would give, and `paired` is the same
 beside the parent's state. Appends move those three. `learning.tuning` fits the weights and the shifts.
+
+Small tables spend their time in calls, so any number of attributes are worked on side by side.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from beliefd.model.classifier_attributes import Counts, Discrete, TextAttribute
+from beliefd.model.classifier_kernels import add_groups, smooth
 from beliefd.model.probabilities import Floats
 
 STRUCTURES = NAIVE, TAN, AUTO = "naive", "tan", "auto"
 # The rows that are added to both sides of each ratio, and those spread over P(state | parent).
 OWN_PRIOR, PAIRED_PRIOR, BASE_PRIOR = 0.5, 1.5, 2.0
-# Numbers are a parent by this many groups of neighbours, or few rows would share a state with any other.
-GROUPS = 6
+# Numbers are a parent by groups of neighbours, or few rows would share a state with any other.
+STATES_IN_A_GROUP, FEWEST_GROUPS, MOST_GROUPS = 3, 4, 6
 # A count is shared with its neighbours by a Gaussian kernel, this many deviations wide for a single row.
-BANDWIDTH = 1.1
+BANDWIDTH = 0.9
 MAX_ORDERED_STATES = 64
 # No state is made impossible by underflow.
 LOWEST_LOGIT = -300.0
@@ -36,94 +40,133 @@ class Link:
 
     parent: str | None = None
     weights: tuple[float, float] | None = None
-    # By class and state. One that is left out is 0.
+    # As a document gives them: by class and state, and one that is left out is 0. A model holds its own in
+    # arrays, `Classifier.shifts`, since a wide table has many.
     shifts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def describe(self) -> dict[str, Any]:
-        """Sorted, so that the order of a document's keys plays no part in the digest."""
-        shifts = {label: dict(sorted(own.items())) for label, own in sorted(self.shifts.items())}
-        return {key: value for key, value in (vars(self) | {"shifts": shifts}).items() if value}
+        return {key: value for key, value in vars(self).items() if value}
 
 
-class Neighbours:
-    """Which of an attribute's states are alike. Among labels, none are."""
+def bounds(lengths: np.ndarray) -> np.ndarray:
+    """Where each of these runs starts, and then where the last one ends."""
+    found = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=found[1:])
+    return found
 
-    def __init__(self, attribute: Discrete | TextAttribute) -> None:
-        counts = attribute.counts.table() if isinstance(attribute, TextAttribute) else attribute.counts
-        self.counts = counts.astype(np.float64)
+
+class States:
+    """Some attributes' states, end to end, and which of them are alike. Among labels, none are."""
+
+    def __init__(self, attributes: Sequence[Discrete | TextAttribute]) -> None:
+        tables = [
+            each.counts.table() if isinstance(each, TextAttribute) else each.counts for each in attributes
+        ]
+        self.counts = np.ascontiguousarray(np.concatenate(tables, axis=1, dtype=np.float64))
+        self.sizes = np.array([table.shape[1] for table in tables])
+        self.starts, owners = bounds(self.sizes), np.arange(len(tables)).repeat(self.sizes)
+        # Of each state: its place among its attribute's, and its number, which is NaN for a label.
+        self.positions = np.arange(len(owners)) - self.starts[owners]
+        self.numbers = np.full(len(owners), np.nan)
+        for each, start, size in zip(attributes, self.starts.tolist(), self.sizes.tolist(), strict=False):
+            if isinstance(each, TextAttribute) or not 1 < size <= MAX_ORDERED_STATES:
+                continue
+            if (numbers := each.numbers) is not None:
+                self.numbers[start : start + size] = numbers
+        self.is_label = np.isnan(self.numbers)
+        self._find_neighbours(owners)
+
+    def _find_neighbours(self, owners: np.ndarray) -> None:
+        """`owners` has each state's attribute."""
         totals = self.counts.sum(axis=0) + 0.5
-        rows, size = totals.sum(), len(totals)
-        self.shares, self.groups = totals / rows, np.arange(size)
-        self.kernel: Floats | None = None
-        numbers = None if isinstance(attribute, TextAttribute) else attribute.numbers
-        self.numbers = numbers if 1 < size <= MAX_ORDERED_STATES else None
-        if self.numbers is not None:
-            order = self.numbers.argsort()
-            self.ranks = (self.shares[order].cumsum() - self.shares[order] / 2)[order.argsort()]
-            self.ranks = self.ranks.clip(1e-9, 1 - 1e-9)
-            # Roughly normal scores, in bandwidths.
-            scores = np.log(self.ranks / (1 - self.ranks)) * (rows**0.2 / (1.8 * BANDWIDTH))
-            self.kernel = np.exp(-0.5 * np.square(scores[:, None] - scores))
-            if size > GROUPS:
-                self.groups = (self.ranks * GROUPS).astype(np.intp)
-        self.group_count = int(self.groups.max(initial=0)) + 1
+        rows = self.summed(totals)[owners]
+        self.shares = totals / rows
+        # The share of the rows below each state's middle. Each earlier attribute's shares sum to 1.
+        order, ranks = np.lexsort((self.numbers, owners)), np.empty(len(owners))
+        ranks[order] = self.shares[order].cumsum()
+        self.ranks = np.minimum(np.maximum(ranks - owners - self.shares / 2, 1e-8), 1 - 1e-8)
+        # Roughly normal scores, in bandwidths.
+        self.scores = np.log(self.ranks / (1 - self.ranks)) * rows**0.2 / (1.8 * BANDWIDTH)
+        self.scores[self.is_label] = np.nan
+        wanted = np.minimum(np.maximum(self.sizes // STATES_IN_A_GROUP, FEWEST_GROUPS), MOST_GROUPS)
+        self.groups = np.where(
+            self.is_label | (self.sizes <= MOST_GROUPS)[owners],
+            self.positions,
+            # A rank that is just on a border stays there, however the attributes before it were rounded.
+            (self.ranks * wanted[owners] + 1e-8).astype(np.int64),
+        )
+        self.group_counts = np.maximum.reduceat(self.groups, self.starts[:-1]) + 1
 
-    def smoothed(self, counts: Floats) -> Floats:
-        return counts if self.kernel is None else counts @ self.kernel
+    def summed(self, by_state: Floats) -> Floats:
+        """By attribute, along the last axis."""
+        return np.add.reduceat(by_state, self.starts[:-1], axis=-1)
 
-    def grouped(self, pairs: Counts) -> Floats:
-        """Counts by class, this attribute's state and another's, with this one's summed in its groups."""
-        if self.kernel is None:
-            return pairs.astype(np.float64)
-        return (self.groups == np.arange(self.group_count)[:, None]).astype(np.float64) @ pairs
+    def groups_of(self, attribute: int) -> np.ndarray:
+        return self.groups[self.starts[attribute] : self.starts[attribute + 1]]
 
 
 class Ratios:
-    """Counts by class, parent's group and state, over those expected if the class did not matter."""
+    """Counts by class and cell, over those expected if the class did not matter.
 
-    def __init__(self, counts: Floats, states: Neighbours, prior: float) -> None:
-        self.counts, self.states, self.prior = counts, states, prior
-        self.smoothed = states.smoothed(counts)
-        self.totals = counts.sum(axis=2, keepdims=True)
-        self.shares = self.smoothed.sum(axis=0) / np.maximum(self.totals.sum(axis=0), 1e-300)
-        self.logs = np.log((self.smoothed + prior) / (self.shares * self.totals + prior))
+    An attribute's table has a *run* of cells, one for each state, for its own counts. Then it has a run for
+    each of its parent's groups. `pairs` has, by attribute, any parent's position and the counts with it.
+    """
 
-    def logs_without(self, weight: float) -> Floats:
-        """Each cell's log, if it lost a row of that weight."""
-        expected = self.shares * np.maximum(self.totals - weight, 0)
-        return np.log((np.maximum(self.smoothed - weight, 0) + self.prior) / (expected + self.prior))
+    def __init__(self, states: States, pairs: Mapping[int, tuple[int, Counts]]) -> None:
+        self.states, self.parents = states, np.full(len(states.sizes), -1)
+        self.parents[list(pairs)] = [parent for parent, _ in pairs.values()]
+        runs = 1 + states.group_counts[self.parents] * (self.parents >= 0)
+        # Where each attribute's cells start, and how many each run has.
+        self.first_cells, self.widths = bounds(runs * states.sizes), states.sizes.repeat(runs)
+        first_in_run, cells = bounds(self.widths)[:-1], np.arange(self.first_cells[-1])
+        self.state_of_cell = cells + (states.starts[:-1].repeat(runs) - first_in_run).repeat(self.widths)
+        offsets = (self.first_cells - states.starts)[:-1].repeat(states.sizes)
+        # By state: its cell in its attribute's first run.
+        self.own_cells = cells[: len(offsets)] + offsets
+        self.counts = np.zeros((len(states.counts), len(cells)))
+        self.counts[:, self.own_cells] = states.counts
+        for child, (parent, counts) in pairs.items():
+            first = self.first_cells[child] + counts.shape[2]
+            add_groups(counts.astype(np.float64, "C"), states.groups_of(parent), self.counts, first)
+        self.priors = np.full(len(cells), PAIRED_PRIOR)
+        self.priors[self.own_cells] = OWN_PRIOR
+        smoothed, totals = self._smoothed(self.counts), np.add.reduceat(self.counts, first_in_run, axis=1)
+        self.shares = smoothed.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300).repeat(self.widths)
+        self.found = np.add(smoothed, self.priors, out=smoothed)
+        self.expected = totals.repeat(self.widths, axis=1) * self.shares + self.priors
+        self.logs = np.log(self.found / self.expected)
 
+    def _smoothed(self, counts: Floats) -> Floats:
+        smoothed, room = counts.copy(), np.empty((MAX_ORDERED_STATES, MAX_ORDERED_STATES))
+        smooth(counts, self.first_cells, self.states.starts, self.states.scores, room, smoothed)
+        return smoothed
+
+    def changes_without(self, weight: float) -> Floats:
+        """How each cell's log would change, if it lost a row of that weight."""
+        found = np.maximum(self.found - weight, self.priors)
+        return np.log(found / np.maximum(self.expected - weight * self.shares, self.priors)) - self.logs
+
+    @cached_property
     def log_base(self) -> Floats:
-        """P(state | parent's group), unscaled. A row's neighbours share it by how common they are."""
-        shares, smoothed = self.states.shares, self.states.smoothed
-        return np.log((smoothed(self.counts.sum(axis=0) / smoothed(shares)) + BASE_PRIOR) * shares)
+        """By cell: P(state), or P(state | parent's group) unscaled.
 
+        A row's neighbours share it by how common they are.
+        """
+        shares = self.states.shares[None, self.state_of_cell]
+        counts = self._smoothed(self.counts.sum(axis=0) / self._smoothed(shares))[0] + BASE_PRIOR
+        counts[self.own_cells] = 1.0
+        return np.log(counts * shares[0])
 
-def own_ratios(states: Neighbours) -> Ratios:
-    return Ratios(states.counts[:, None], states, OWN_PRIOR)
-
-
-def paired_ratios(states: Neighbours, parent: Neighbours, pairs: Counts) -> Ratios:
-    return Ratios(parent.grouped(pairs), states, PAIRED_PRIOR)
-
-
-def tuned_logs(
-    attribute: Discrete | TextAttribute,
-    link: Link,
-    classes: tuple[str, ...],
-    parent: tuple[Discrete, Counts] | None = None,
-) -> Floats:
-    """Log probabilities by class, parent's state and state. `parent` comes with the pairs' counts."""
-    assert link.weights is not None
-    own = own_ratios(states := Neighbours(attribute))
-    logits = link.weights[0] * own.logs
-    if link.shifts and not isinstance(attribute, TextAttribute):
-        by_class = (link.shifts.get(name, {}) for name in classes)
-        logits += np.array([[[each.get(state, 0.0) for state in attribute.states]] for each in by_class])
-    if parent is None:
-        logits += np.log(states.shares)
-    else:
-        paired = paired_ratios(states, above := Neighbours(parent[0]), parent[1])
-        logits = (logits + link.weights[1] * paired.logs + paired.log_base())[:, above.groups]
-    logits = np.maximum(logits - logits.max(axis=2, keepdims=True), LOWEST_LOGIT)
-    return logits - np.log(np.exp(logits).sum(axis=2, keepdims=True))
+    def tuned_logs(self, attribute: int, link: Link, shifts: Floats | None = None) -> Floats:
+        """One attribute's log probabilities, by class, parent's state and state."""
+        assert link.weights is not None
+        cells, size = slice(*self.first_cells[attribute : attribute + 2]), self.states.sizes[attribute]
+        logs = self.logs[:, cells].reshape(len(self.logs), -1, size)
+        base = self.log_base[cells].reshape(-1, size)
+        logits = link.weights[0] * logs[:, :1] + (0.0 if shifts is None else shifts[:, None])
+        if (parent := self.parents[attribute]) < 0:
+            logits += base
+        else:
+            logits = (logits + link.weights[1] * logs + base)[:, 1 + self.states.groups_of(parent)]
+        logits = np.maximum(logits - logits.max(axis=2, keepdims=True), LOWEST_LOGIT)
+        return logits - np.log(np.exp(logits).sum(axis=2, keepdims=True))

@@ -4,6 +4,8 @@ A field that format 1 lacked is left out wherever it says what that format meant
 """
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import assert_never
 
@@ -20,7 +22,7 @@ from beliefd.model.classifier_attributes import (
     NumericAttribute,
     TextAttribute,
 )
-from beliefd.model.classifier_tree import NAIVE, Link
+from beliefd.model.classifier_tree import AUTO, NAIVE, Link
 from beliefd.model.word_counts import WordCounts
 from beliefd.store.codecs.variable import Arrays, Structure
 
@@ -85,6 +87,8 @@ def encode(model: Classifier) -> tuple[Structure, Arrays]:
         tree = {name: link.describe() for name, link in model.tree.items()}
         structure |= {"structure": model.structure, "tree": tree}
         arrays["pairs"] = _narrowed(np.concatenate([np.empty(0, np.int64), *model.pairs.values()], axis=None))
+    if model.structure == AUTO:
+        arrays["shifts"] = np.concatenate([np.empty(0), *map(model.shifts_of, model.discrete)], axis=None)
     return structure, arrays
 
 
@@ -119,17 +123,19 @@ def decode(structure: Structure, arrays: Arrays) -> Classifier:
         attributes.append(_attribute(column, tallies[: height * width].reshape(height, width)))
         tallies = tallies[height * width :]
     tree = {
-        name: Link(link.get("parent"), tuple(link.get("weights", ())) or None, link.get("shifts", {}))
+        name: Link(link.get("parent"), tuple(link.get("weights", ())) or None)
         for name, link in structure.get("tree", {}).items()
     }
-    pairs, tallies = {}, arrays.get("pairs", tallies)
-    if tallies.dtype.kind == "u":
-        tallies = tallies.astype(np.int64)
-    for name, link in tree.items():
-        if link.parent is not None:
-            shape = (structure["class_count"], widths[link.parent], widths[name])
-            pairs[name], tallies = tallies[: math.prod(shape)].reshape(shape), tallies[math.prod(shape) :]
-    return Classifier(
+    tallies, class_count = arrays.get("pairs", tallies), structure["class_count"]
+    pairs = _parted(
+        tallies.astype(np.int64) if tallies.dtype.kind == "u" else tallies,
+        {
+            name: (class_count, widths[link.parent], widths[name])
+            for name, link in tree.items()
+            if link.parent is not None
+        },
+    )
+    model = Classifier(
         structure["target"],
         tuple(attributes),
         structure["m"],
@@ -144,6 +150,19 @@ def decode(structure: Structure, arrays: Arrays) -> Classifier:
         tree=tree,
         pairs=pairs,
     )
+    if "shifts" not in arrays:
+        return model
+    return replace(
+        model,
+        shifts=_parted(arrays["shifts"], {name: (class_count, widths[name]) for name in model.discrete}),
+    )
+
+
+def _parted(numbers: np.ndarray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
+    parts = {}
+    for name, shape in shapes.items():
+        parts[name], numbers = numbers[: math.prod(shape)].reshape(shape), numbers[math.prod(shape) :]
+    return parts
 
 
 def _attribute(column: Structure, tallies: np.ndarray) -> Attribute:
