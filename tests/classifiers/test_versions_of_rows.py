@@ -257,3 +257,15 @@ def test_null_puts_a_setting_back_to_its_default(api):
     changed = api.retrain(m=7, case="fold", title="Days")["digest"]
     assert api.retrain(200)["digest"] == changed != plain
     assert api.retrain(m=None, case=None, title=None)["digest"] == plain
+
+
+@pytest.mark.parametrize("structure", ["naive", "auto"])
+def test_an_appended_number_joins_the_range_that_holds_it(api, structure):
+    api.put("age,class\n" + "<30,a\n30-39,b\n40-49,a\n" * 4, target="class", structure=structure)
+    answer = api.append("age;class\n37;b\n29,5;a\n40-49;b\n;b\n")
+    assert "in line 2, '37' as '30-39'" in answer["warnings"][0]
+    counts = api.get("/counts")["attributes"]["age"]["counts"]
+    assert counts == {"a": {"<30": 5, "30-39": 0, "40-49": 4}, "b": {"<30": 0, "30-39": 5, "40-49": 1}}
+    assert api.classify(age=35) == api.classify(age="30-39")
+    assert api.put(api.get("/export"), 200)["digest"] == answer["digest"]
+    assert api.append([{"age": 50, "class": "a"}])["variables"][0]["states"][-1] == "50"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from beliefd.data.column import Column
 from beliefd.data.doubts import Doubts, declaring
@@ -13,6 +14,7 @@ from beliefd.learning.kernels import survey
 from beliefd.model.classifier_attributes import gaps_among_numbers
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
+from beliefd.model.variable import Variable
 
 # Past this, a variance would not fit in a float.
 LARGEST_NUMBER = 1e150
@@ -60,6 +62,31 @@ def plainly(column: Column, numbers: Floats) -> Column:
     if plain is numbers or np.array_equal(plain.view(np.int64), numbers.view(np.int64)):
         return column
     return column if np.array_equal(plain, numbers, equal_nan=True) else Column.of_numbers(numbers)
+
+
+def with_numbers_in_ranges(table: Table, variables: Iterable[Variable]) -> Table:
+    """In a column of ranges such as 30-39, each number that one holds is replaced by it, with a warning.
+
+    As a new state, 37 would overlap that range, and no number would be evidence for the column any more.
+    """
+    columns, warnings = dict(table.columns), list(table.warnings)
+    for variable in variables:
+        name, (values, codes) = variable.name, table.distinct(variable.name)
+        is_new = [value not in variable.state_index.exact for value in values]
+        if not any(is_new) or not variable.is_measured or variable.scale is None:
+            continue
+        numbers = table.numbers(name)[0]
+        states = variable.scale.states_at(numbers)
+        is_moved = np.array([*is_new, False])[codes] & ~np.isnan(numbers) & (states >= 0)
+        if len(rows := np.flatnonzero(is_moved)):
+            number, state = columns[name][rows[0]], variable.states[states[rows[0]]]
+            warnings.append(
+                f"{quoted(name)} holds ranges, so each number was counted and stored as the one that it lies "
+                f"in: in {table.place(rows[0])}, {quoted(number)} as {quoted(state)}."
+            )
+            ranges = pl.Series(variable.states).gather(np.where(is_moved, states, 0))
+            columns[name] = Column.of_series(ranges.zip_with(pl.Series(is_moved), columns[name].raw()))
+    return replace(table, columns=columns, warnings=warnings)
 
 
 def without_gaps(table: Table, states: Mapping[str, Sequence[str]]) -> Table:

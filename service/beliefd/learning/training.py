@@ -34,7 +34,7 @@ from beliefd.learning.augmenting import augmented
 from beliefd.learning.batch import Trained, TrainingBatch
 from beliefd.learning.binning import MIN_VALUES, choose_cuts, class_sample, fits_gaussians
 from beliefd.learning.column_types import inferred_type
-from beliefd.learning.plain_numbers import without_gaps
+from beliefd.learning.plain_numbers import with_numbers_in_ranges, without_gaps
 from beliefd.learning.swaps import check_no_swap
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
@@ -189,6 +189,7 @@ def append(model: Classifier, table: Table, limits: Limits, *, swapped: str | No
         table,
         {each.name: each.states for each in categorical if each.states_declared or each is model.classes},
     )
+    table = with_numbers_in_ranges(table, (each for each in model.variables if not each.declares_numbers))
     guessed = {each.name for each in categorical if each.inferred}
     batch = TrainingBatch(table, model.classes, model.case, guessed, Doubts(), appending=True)
     gaussians = [each.name for each in model.attributes if type(each) is NumericAttribute and each.inferred]
