@@ -82,10 +82,8 @@ class TrainingBatch:
             )
         is_unlabelled = self.classes.codes < 0
         counting = np.arange(table.height) if table.weights is None else np.flatnonzero(table.weights)
-        unlabelled, is_whole = (
-            counting[is_unlabelled],
-            len(counting) == table.height and not is_unlabelled.any(),
-        )
+        unlabelled = counting[is_unlabelled]
+        is_whole = len(counting) == table.height and not len(unlabelled)
         self._rows = slice(None) if is_whole else counting[~is_unlabelled]
         self.labelled = table if is_whole else table.take(self._rows)
         # The class of each of those rows.

@@ -1,4 +1,4 @@
-"""A classifier's counts by class: adding labelled rows to them, and showing them by name.
+"""Adds labelled rows to a classifier's counts by class.
 
 `classes` is each row's class, by position.
 """
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from operator import add
-from typing import Any
 
 import numpy as np
 
@@ -20,9 +19,7 @@ from beliefd.data.weights import whole_if_possible
 from beliefd.errors import TooLarge
 from beliefd.learning.kernels import count_pairs, exact_sums
 from beliefd.limits import Limits
-from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import (
-    Attribute,
     BinnedAttribute,
     CategoricalAttribute,
     Counts,
@@ -56,32 +53,31 @@ class ClassCounter:
         self._cells = self._nbytes = 0
 
     def target(self, attribute: CategoricalAttribute, states: tuple[str, ...]) -> CategoricalAttribute:
-        tallies = self.tallied(attribute.tallies.T, np.zeros_like(self.classes), 1)
+        tallies = self._tallied(attribute.tallies.T, np.zeros_like(self.classes), 1)
         return replace(attribute, values=states, tallies=tallies.T)
 
     def categorical(self, attribute: CategoricalAttribute, assigned: Assigned) -> CategoricalAttribute:
         size = len(assigned.states)
         self._reserve(attribute.name, size)
-        tallies = self.tallied(attribute.tallies, assigned.codes, size)
+        tallies = self._tallied(attribute.tallies, assigned.codes, size)
         return replace(attribute, values=assigned.states, tallies=tallies)
 
     def pairs(self, name: str, known: Counts | None, own: Assigned, parent: Assigned) -> Counts:
         """By class, the parent's value and the attribute's, over the rows that have both."""
         height, width = len(parent.states), len(own.states)
         self._reserve(name, height * width)
-        grown = np.zeros((0, height, width), np.int64)
         if known is not None:
-            grown = np.pad(known, [(0, 0), (0, height - known.shape[1]), (0, width - known.shape[2])])
+            known = np.pad(known, [(0, 0), (0, height - known.shape[1]), (0, width - known.shape[2])])
+            known = known.reshape(len(known), height * width)
         # It is negative wherever the parent is missing.
         codes = parent.codes * np.int32(width) + own.codes
         codes[own.codes < 0] = -1
-        tallies = self.tallied(grown.reshape(len(grown), height * width), codes, height * width)
-        return tallies.reshape(self.class_count, height, width)
+        return self._tallied(known, codes, height * width).reshape(self.class_count, height, width)
 
-    def tallied(self, known: Counts, codes: np.ndarray, size: int) -> Counts:
+    def _tallied(self, known: Counts | None, codes: np.ndarray, size: int) -> Counts:
         """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
         counts = np.zeros((self.class_count, size), self._type)
-        if known.size:
+        if known is not None:
             counts[: known.shape[0], : known.shape[1]] = known
         if self._weights is None:
             count_pairs(self.classes, codes, counts)
@@ -95,7 +91,7 @@ class ClassCounter:
 
     def binned(self, attribute: BinnedAttribute, numbers: Floats, bins: np.ndarray) -> BinnedAttribute:
         self._reserve(attribute.name, size := len(attribute.cuts) + 1)
-        counts = self.tallied(attribute.counts, bins, size)
+        counts = self._tallied(attribute.counts, bins, size)
         return replace(attribute, counts=counts, moments=self._moments(attribute, numbers))
 
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
@@ -120,10 +116,8 @@ class ClassCounter:
         self._reserve(attribute.name, len(words), bytes_each=0)
         positions = {word: position for position, word in enumerate(words) if word in found}
         known, moved = attribute.counts, np.delete(np.arange(len(words)), [positions[word] for word in new])
-        cells, amounts = (
-            moved[known.words] * self.class_count + known.classes,
-            known.amounts.astype(self._type),
-        )
+        cells = moved[known.words] * self.class_count + known.classes
+        amounts = known.amounts.astype(self._type)
         for owners, codes, added in self._words_seen(attribute, column, bags, positions):
             cells, amounts = _with_added(cells, amounts, codes * self.class_count + owners, added)
         amounts = amounts if self._weights is None else whole_if_possible(amounts)
@@ -212,69 +206,3 @@ def class_moments(
 def _scaled(wholes: list[int], power: int) -> list[Fraction]:
     up, down = max(power, 0), 1 << max(-power, 0)
     return [Fraction(whole << up, down) for whole in wholes]
-
-
-def shown_counts(model: Classifier) -> int:
-    """About how many numbers `describe_counts` gives."""
-    count = sum(len(text.counts.amounts) for text in model.texts) + sum(
-        each.size for each in model.pairs.values()
-    )
-    for attribute in model.attributes:
-        if isinstance(attribute, CategoricalAttribute | BinnedAttribute):
-            count += attribute.counts.size
-        if isinstance(attribute, NumericAttribute):
-            count += 3 * len(attribute.moments)
-    return count
-
-
-def describe_counts(model: Classifier) -> dict[str, Any]:
-    classes = model.classes.states
-    return {
-        "target": model.target_name,
-        "rows": model.row_count,
-        "classes": dict(zip(classes, model.class_counts.tolist(), strict=True)),
-        "attributes": {
-            attribute.name: {"type": attribute.type, "counts": dict(zip(classes, rows, strict=True))}
-            | _bins(attribute, classes)
-            | _link(model, attribute.name)
-            for attribute in model.attributes
-            if attribute is not model.classes and (rows := _by_class(attribute))
-        },
-    }
-
-
-def _bins(attribute: Attribute, classes: tuple[str, ...]) -> dict[str, Any]:
-    if not isinstance(attribute, BinnedAttribute):
-        return {}
-    return {"bins": attribute.cuts, "bin_counts": dict(zip(classes, attribute.counts.tolist(), strict=True))}
-
-
-def _link(model: Classifier, name: str) -> dict[str, Any]:
-    described = model.link_with_shifts(name).describe() if name in model.tree else {}
-    if name in model.pairs:
-        states, parent_states = model.discrete[name].states, model.discrete[described["parent"]].states
-        described["pair_counts"] = {
-            label: {
-                given: dict(zip(states, row, strict=True))
-                for given, row in zip(parent_states, rows, strict=True)
-            }
-            for label, rows in zip(model.classes.states, model.pair_counts(name).tolist(), strict=True)
-        }
-    return described
-
-
-def _by_class(attribute: Attribute) -> list[dict[str, Any]]:
-    match attribute:
-        case CategoricalAttribute():
-            return [dict(zip(attribute.states, row, strict=True)) for row in attribute.counts.tolist()]
-        case NumericAttribute(_, moments):
-            gaussians = zip(moments, attribute.means.tolist(), attribute.variances.tolist(), strict=True)
-            return [
-                {"count": own.rows, "mean": mean, "variance": variance} for own, mean, variance in gaussians
-            ]
-        case TextAttribute(_, words, counts):
-            return [
-                dict(zip(map(words.__getitem__, own.tolist()), amounts.tolist(), strict=True))
-                for own, amounts in counts.by_class()
-            ]
-    return []

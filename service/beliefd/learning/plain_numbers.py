@@ -1,4 +1,4 @@
-"""Numbers respelled before they are stored, so that the rows read the same with no hint from their file."""
+"""Numbers, and the words that stand for none, respelled so that stored rows always read the same way."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

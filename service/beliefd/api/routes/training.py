@@ -27,7 +27,7 @@ from beliefd.data.weights import with_weights_in
 from beliefd.formats.classifier import numeric_columns
 from beliefd.formats.classifier_settings import ABOUT, TrainingOptions, read_settings
 from beliefd.learning import retraining, updating
-from beliefd.learning.counts import describe_counts, shown_counts
+from beliefd.learning.count_summaries import describe_counts, shown_counts
 from beliefd.learning.training import append, with_case, with_weights
 from beliefd.model.classifier import Classifier
 from beliefd.model.kinds import Model
