@@ -42,7 +42,7 @@ RANK_SHARE = 0.15
 # The attributes' own likelihood counts a little too, which keeps tables true where others are summed out:
 # as this share of the rows, and this many more.
 GENERATIVE_SHARE, GENERATIVE_ROWS = 0.02, 4
-MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 5e-4, 6
+MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 2e-4, 6
 DECIMALS = 4
 
 
@@ -156,8 +156,8 @@ class _Loss:
             places=_places(states) * (SLOPE_DEVIATION / np.sqrt(count)),
             deviations=deviations,
         )
-        # Without a parent, the second weight is 0 and stays so.
         usual = np.multiply(USUAL_WEIGHTS, np.sqrt(FEW_ATTRIBUTES / max(count, FEW_ATTRIBUTES)))
+        # Without a parent, the second weight is 0 and stays so.
         self.roots = np.sqrt(usual)[:, None] * (ratios.parents >= [[-1], [0]])
         self.widths, self.shifts = ratios.widths, np.empty(states.counts.shape)
         # The kernels take classes in twos. A missing value has a last cell, which says nothing.
@@ -184,6 +184,7 @@ class _Loss:
         self.row_starts, self.left_out = row_starts.astype(np.uint64), left_out.reshape(-1, height)
 
     def _units(self, ratios: Ratios, variances: Floats) -> Floats:
+        """From a guess at the curvature along each number. `variances` are those of each class's errors."""
         states, tables = ratios.states, self.tables
         by_cell = np.bincount(self.cells, minlength=self.logs.shape[1])[:-1] * self.weight
         by_state, squares = np.bincount(ratios.state_of_cell, by_cell), variances @ np.square(ratios.logs)
