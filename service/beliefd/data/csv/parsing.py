@@ -50,10 +50,10 @@ def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
     """If each line is a whole row, with no fault to tell. Lines that repeat are parsed once."""
     if len(data) > SMALL_FILE_BYTES or f"\\{layout.quote}".encode() in data:
         return None
-    lines, line_codes = coded_texts(data.splitlines()[layout.lines_before_rows :])
-    width = len(layout.names)
-    if len(lines) * width > SMALL_FILE_CELLS:
+    every_line, width = data.splitlines()[layout.lines_before_rows :], len(layout.names)
+    if len(every_line) * width > SMALL_FILE_CELLS:
         return None
+    lines, line_codes = coded_texts(every_line)
     # A quote that a line leaves open takes in the next, so the last is given one more.
     *rows, _ = _cells_of([*map(bytes.decode, lines), ""], layout)
     if len(rows) != len(lines) or set(map(len, rows)) != {width}:
