@@ -20,7 +20,7 @@ from beliefd.jit import entry_point, inlined, int64, kernel, now
 
 MAX_FAMILY_CELLS = 1 << 17
 # A variable with more states has no bitsets, and a split with more cells that hold rows is not kept as any.
-MAX_BITSET_STATES, MAX_BITSET_CELLS = 16, 256
+MAX_BITSET_STATES, MAX_BITSET_CELLS = 16, 128
 # Counting a row takes about as long as this many words of a popcount, and scoring a cell as this many.
 WORDS_PER_ROW, WORDS_PER_CELL = 10, 10
 # A cell is loose with fewer rows than this for each word. If too many rows are, all are counted one by one.
