@@ -75,9 +75,8 @@ def read_states(
     values, codes = table.distinct(name)
     may_hold_numbers = len(values) and _may_hold_numbers(table, values, domain.variable)
     # The last state answers the code -1 of an empty cell.
-    if not may_hold_numbers and None not in (
-        named := list(map(domain.variable.state_index.exact.get, values))
-    ):
+    named = [None] if may_hold_numbers else list(map(domain.variable.state_index.exact.get, values))
+    if None not in named:
         return np.array([*named, NONE], np.int32).take(codes), {}
     states = np.full(len(values) + 1, NONE, np.int32)
     faults: dict[int, Problem | UnseenValue] = {}

@@ -64,8 +64,8 @@ class Scorer(NamedTuple):
     # The split. A place is a position in the family's table, child fastest, or -1 for a row with a gap.
     cells: Array
     cell_bitsets: Array
-    loose: Array
-    places: Array
+    loose: Array  # of LOOSE_ROW
+    places: Array  # for every row, where bitsets will not do
     counts: Array
     state: Array  # one SCORING record
 
@@ -115,30 +115,42 @@ def gain_with(scorer: Scorer, child: int, parents: Array, count: int, key: int, 
     counted = column.states - 1 + column.has_gaps
     work = state.cells * counted * words + WORDS_PER_ROW * state.loose_rows
     if min(column.first_bitset, state.cells) >= 0 and work <= WORDS_PER_ROW * rows:
-        for cell in range(state.first_cell, state.first_cell + state.cells):
-            place, left = scorer.cells[cell].place, scorer.cells[cell].rows
-            for own in range(counted):
-                if left:
-                    both = _shared(scorer.cell_bitsets[cell], scorer.bitsets[column.first_bitset + own])
-                    counts[own * size + place] = both
-                    left -= both
-            if not column.has_gaps:
-                counts[counted * size + place] = left
-        for loose in scorer.loose[: state.loose_rows]:
-            code = scorer.codes[added, np.uint64(loose.row)]
-            if (loose.place | code) >= 0:
-                counts[np.uint64(code * size + loose.place)] += 1.0
+        _count_by_bitsets(scorer, added, counted, size)
     else:
         if state.places_of != key:
             _place_rows(scorer, child, parents, count)
             state.places_of = key
-        places, codes, weights = scorer.places, scorer.codes[added], scorer.weights
-        for row in range(rows):
-            if (places[row] | codes[row]) >= 0:
-                counts[np.uint64(codes[row] * size + places[row])] += weights[row] if len(weights) else 1.0
+        _count_by_rows(scorer, added, size)
         work = WORDS_PER_ROW * rows
     spend(scorer, work + WORDS_PER_CELL * size * column.states)
     return _gain(scorer, size * column.states, scorer.columns[child].states)
+
+
+@inlined
+def _count_by_bitsets(scorer: Scorer, added: int, counted: int, size: int) -> None:
+    """`size` is the split's number of places, and `counted` how many of the states need a popcount."""
+    state, column, counts = scorer.state[0], scorer.columns[added], scorer.counts
+    for cell in range(state.first_cell, state.first_cell + state.cells):
+        place, left = scorer.cells[cell].place, scorer.cells[cell].rows
+        for own in range(counted):
+            if left:
+                both = _shared(scorer.cell_bitsets[cell], scorer.bitsets[column.first_bitset + own])
+                counts[own * size + place] = both
+                left -= both
+        if not column.has_gaps:
+            counts[counted * size + place] = left
+    for loose in scorer.loose[: state.loose_rows]:
+        code = scorer.codes[added, np.uint64(loose.row)]
+        if (loose.place | code) >= 0:
+            counts[np.uint64(code * size + loose.place)] += 1.0
+
+
+@inlined
+def _count_by_rows(scorer: Scorer, added: int, size: int) -> None:
+    places, codes, weights, counts = scorer.places, scorer.codes[added], scorer.weights, scorer.counts
+    for row in range(len(places)):
+        if (places[row] | codes[row]) >= 0:
+            counts[np.uint64(codes[row] * size + places[row])] += weights[row] if len(weights) else 1.0
 
 
 @inlined
