@@ -228,3 +228,27 @@ def test_each_case_has_only_its_own_interventions(service, light_cells):
         for situation, result in zip(situations, results, strict=True):
             shares = result["posteriors"][target].values() if "posteriors" in result else ()
             assert_as_enumerated(oracle, situation, target, shares, result.get("error", {}).get("code", ""))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["link", "munin1"])
+def test_a_table_and_a_list_agree_on_which_cases_of_a_large_network_are_possible(service, data_folder, name):
+    file = (data_folder / "networks" / f"{name}.bif.gz").read_bytes()
+    variables, rng = service.client.put("/v1/models/m", data=file).json["variables"], random.Random(0)
+    worlds = list(csv.DictReader(io.StringIO(service.send("sample?format=csv", count=300, seed=0).text)))
+    # Its parents separate the target from all else.
+    above = {parent for each in variables for parent in each["parents"]}
+    target = next(each for each in variables if each["name"] not in above)
+    columns = [each for each in variables if each["name"] in target["parents"] or rng.random() < 0.3]
+    cases = [
+        {each["name"]: world[each["name"]] for each in columns if each is not target} for world in worlds
+    ]
+    for case in cases:
+        case |= {
+            each["name"]: rng.choice(each["states"]) for each in rng.sample(columns, 2) if each is not target
+        }
+    rows = table(service, f"posterior?targets={target['name']}", "\n".join(map(json.dumps, cases)))
+    listed = service.ask("posterior", targets=[target["name"]], cases=[{"evidence": each} for each in cases])
+    is_impossible = ["error" in result for result in listed["results"]]
+    assert [bool(row["error"]) for row in rows] == is_impossible
+    assert 10 < sum(is_impossible) < 290

@@ -62,7 +62,8 @@ def which_are_possible(solver: Solver, cases: Encoded) -> np.ndarray | None:
     count, (known, others) = len(cases.findings.states), _by_gaps(cases)
     domains = domains_of(known, others, drop_states=False)
     to_beat = count * PLANNING_FLOPS * len(domains.relevant)
-    plan = make_plan(cases.graph, domains, NO_VARIABLES, MARGINALS, 1.0, min(to_beat, LIGHT_FLOPS))
+    uses = BITS_PRODUCT * max(count / (MAX_WORDS * WORD), 1.0)
+    plan = make_plan(cases.graph, domains, NO_VARIABLES, MARGINALS, uses, min(to_beat, LIGHT_FLOPS))
     if (flops := plan.totals["flops"].item()) > LIGHT_FLOPS:
         return None
     pack(plan, MARGINALS)

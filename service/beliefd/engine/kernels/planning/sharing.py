@@ -17,7 +17,7 @@ LANE_TABLE_CELL = 0.6
 # Lanes are given up, down to the fewest that vectorise well, until the workspace fits the outermost cache.
 # The inner ones are not worth it: a step's overhead for each run of lanes costs more than missing them.
 MIN_LANES = 16
-CACHED_CELLS = 1 << 21
+CACHED_CELLS = 1 << 20
 
 
 @inlined
