@@ -23,6 +23,9 @@ NODE = record(
     links=np.int32,  # links to eliminated nodes stay in the list
     heap_place=np.int32,
     is_gone=np.bool_,
+    is_peeled=np.bool_,  # eliminated before the graph is made
+    ties=np.int32,  # until then: how many tensors have it and other variables too
+    tied_by=np.int64,  # and the sum of those, which is the one if there is just one
 )
 LINK = record(node=np.int32, next=np.int32)
 COUNTS = record(links=np.int64, heap=np.int64, visits=np.int64, by_size=np.bool_, is_full=np.bool_)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from beliefd.engine.kernels.planning.building import axes_of
 from beliefd.engine.kernels.planning.interaction import (
     COUNTS,
     LINK,
@@ -36,27 +37,60 @@ def choose_order(plan: Plan, free: Array, passes: float, longest_search: float) 
 
     `passes` is how many times over the order's cost will be paid. `longest_search` is in products.
     """
-    best, order = np.empty(len(free), np.int64), np.empty(len(free), np.int64)
+    nodes, ranks = np.empty(len(plan.variables), NODE), np.empty(plan.totals[0].tensors, np.int64)
+    best, core, order = np.empty(len(free), np.int64), np.empty(len(free), np.int64), np.empty(len(free), np.int64)
+    peeled = _peel(plan, free, nodes, ranks, best, core)
+    core, heap, neighbours = core[: len(free) - peeled], np.empty(len(free), np.int32), np.empty(MAX_RANK + 1, np.int32)
     best_cost, spent, trial = np.inf, 0.0, int64(0)
-    capacity, spare_visits = _starting_capacity(plan), SPARE_VISITS + longest_search / FLOPS_PER_VISIT
-    nodes, neighbours = np.empty(len(plan.variables), NODE), np.empty(MAX_RANK + 1, np.int32)
-    heap = np.empty(len(free), np.int32)
+    capacity, spare_visits = _starting_capacity(ranks), SPARE_VISITS + longest_search / FLOPS_PER_VISIT
     while True:
         links, edges = np.empty(capacity, LINK), np.zeros(capacity, np.int64)
         graph = Interaction(nodes, links, edges, heap, np.zeros(1, COUNTS))
-        _lay_out(graph, plan, free, trial)
+        _lay_out(graph, plan, core, ranks, trial)
         most_visits = graph.counts[0].visits + VISITS_PER_LINK * graph.counts[0].links + spare_visits
-        cost = _try_order(graph, plan, free, most_visits, best_cost, order, neighbours)
+        cost = _try_order(graph, plan, core, most_visits, best_cost, order, neighbours)
         if graph.counts[0].is_full:
             capacity *= 4
             continue
-        if cost < best_cost:
-            best, order, best_cost = order, best, cost
-        trial += 1
+        for place in range(len(core) if cost < best_cost else 0):
+            best[peeled + place] = order[place]
+        trial, best_cost = trial + 1, min(cost, best_cost)
         spent += (VISITS_TO_START + plan.totals[0].tensors + graph.counts[0].visits) * FLOPS_PER_VISIT
         is_hopeless = best_cost == np.inf and trial >= HEURISTICS
         if is_hopeless or spent + spent / trial >= min(RETRYING_SHARE * passes * best_cost, longest_search):
             return best if best_cost < np.inf else best[:0]
+
+
+@kernel
+def _peel(plan: Plan, free: Array, nodes: Array, ranks: Array, order: Array, core: Array) -> int:
+    """Starts the order with the variables that only one tensor ties to others, since they need no search.
+
+    Returns how many those are. The rest are listed in `core`, and `ranks` counts those of each tensor.
+    """
+    for variable in free:
+        nodes[variable].ties = nodes[variable].tied_by = 0
+        nodes[variable].is_peeled = False
+    for tensor in range(len(ranks)):
+        ranks[tensor] = plan.tensors[tensor].rank
+        for variable in axes_of(plan, tensor):
+            nodes[variable].ties += ranks[tensor] > 1
+            nodes[variable].tied_by += tensor * (ranks[tensor] > 1)
+    count = 0
+    for variable in free[::-1]:
+        while nodes[variable].ties <= 1 and not (nodes[variable].is_peeled or plan.variables[variable].goes_last):
+            nodes[variable].is_peeled, order[count], tensor = True, variable, nodes[variable].tied_by
+            count += 1
+            ranks[tensor] -= 1
+            if ranks[tensor] == 1:
+                for other in axes_of(plan, tensor):
+                    variable = variable if nodes[other].is_peeled else other
+                nodes[variable].ties -= 1
+                nodes[variable].tied_by -= tensor
+    left = 0
+    for variable in free:
+        core[left] = variable
+        left += not nodes[variable].is_peeled
+    return count
 
 
 @allocating
@@ -74,10 +108,10 @@ def order_by_turn(plan: Plan, free: Array, tables: int) -> Array:
 
 
 @inlined
-def _starting_capacity(plan: Plan) -> int:
+def _starting_capacity(ranks: Array) -> int:
     links = 0
-    for tensor in plan.tensors[: plan.totals[0].tensors]:
-        links += tensor.rank * (tensor.rank - 1)
+    for rank in ranks[1:]:
+        links += rank * (rank - 1)
     capacity = 32
     while capacity < 4 * links:
         capacity *= 2
@@ -113,7 +147,7 @@ def _try_order(
 
 
 @kernel
-def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
+def _lay_out(graph: Interaction, plan: Plan, free: Array, ranks: Array, trial: int) -> None:
     """Each heuristic has one plain trial; later trials blur its scores."""
     heuristic = trial % HEURISTICS
     graph.counts[0].by_size = heuristic == CLIQUE_SIZE
@@ -126,10 +160,12 @@ def _lay_out(graph: Interaction, plan: Plan, free: Array, trial: int) -> None:
         node.noise = 1.0 if trial < HEURISTICS else 1.0 + scrambled(trial, variable)
         node.first_link = node.heap_place = NONE
         node.is_gone = False
-    for tensor in plan.tensors[: plan.totals[0].tensors]:
-        for first in range(tensor.axes_start, tensor.axes_start + tensor.rank):
-            for second in range(tensor.axes_start, first):
-                connect(graph, plan.axes[first], plan.axes[second])
+    for tensor in range(len(ranks)):
+        axes = axes_of(plan, tensor)
+        for first in range(len(axes) if ranks[tensor] > 1 else 0):
+            for second in range(first):
+                if not (graph.nodes[axes[first]].is_peeled | graph.nodes[axes[second]].is_peeled):
+                    connect(graph, axes[first], axes[second])
 
 
 @inlined
