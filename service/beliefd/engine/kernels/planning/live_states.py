@@ -8,8 +8,6 @@ from beliefd.jit import inlined, int64, kernel
 
 # Dropping states only saves work, so stopping early is safe. Real networks settle within a few sweeps.
 MAX_SWEEPS = 8
-# A sweep that finds only one table in so many to revise is the last.
-FEW_TO_REVISE = 16
 
 
 @inlined
@@ -60,7 +58,7 @@ def drop_impossible_states(graph: Graph, domains: Domains, log_weights: Array, i
                 clock += 1
                 if not _revise(graph, domains, owner, is_open, clock):
                     return False
-        if clock - clock_before <= count // FEW_TO_REVISE:
+        if clock == clock_before:
             break
     return True
 

@@ -31,7 +31,7 @@ LIGHT_FLOPS = 6e7
 # Narrowing and planning take about as long as this many products for each table.
 PLANNING_FLOPS = 500.0
 # For each table, on average. Below it, planning again takes longer than regrouping saves.
-MIN_FLOPS_REGROUPED = 3000.0
+MIN_FLOPS_REGROUPED = 5000.0
 # For each tensor, on average. Below it, packing takes longer than it saves.
 MIN_CELLS_PACKED = 200
 # In place of a search: the domains' turns are the order.

@@ -9,7 +9,7 @@ from beliefd.jit import inlined, int64, kernel
 # How many of a bucket's tensors are compared when choosing a pair. Bounded, as a bucket may hold thousands.
 WINDOW = 8
 # In products. A smaller step keeps the order of its larger input, which suits `vectors`.
-SMALLEST_SORTED = 1024
+SMALLEST_SORTED = 768
 
 
 @kernel

@@ -21,7 +21,7 @@ from beliefd.jit import inlined, now
 
 PRODUCTS_BETWEEN_CLOCK_READS = 1 << 18
 # In products. A smaller step is done sooner than a wide tile is laid out for it.
-SMALLEST_WIDE_STEP = 2048
+SMALLEST_WIDE_STEP = 768
 
 
 @inlined

@@ -33,6 +33,7 @@ OUT, LEFT, RIGHT = map(int64, range(3))
 # The sides of a tile, and the loops around it. Only a wide tile has ACROSS, and DOWN for what `left` lacks.
 KEPT, SUMMED, DOWN, ACROSS, OUTER = map(int64, range(5))
 
+MOST_LOOPS = MAX_RANK + 2  # one for the lanes, and one to spare
 LONGEST_SIDE = 2048
 MAX_DEPTH = 128  # of the summed side, unless one axis alone is longer
 # Enough cells to hide the cost of moving from one tile to the next, and few enough to list quickly.
@@ -59,7 +60,7 @@ class Scratch(NamedTuple):
 @entry_point
 def new_scratch(most_states: int) -> Scratch:
     return Scratch(
-        np.empty(MAX_RANK + 2, LOOP),
+        np.empty(MOST_LOOPS, LOOP),
         np.empty((5, max(LONGEST_SIDE, most_states)), OFFSET),
         np.empty(1, TILE),
         np.empty((3, PANEL_CELLS), np.float64),

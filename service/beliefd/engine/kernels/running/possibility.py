@@ -7,30 +7,19 @@ of `work`. Likewise, each state's slot has a row of `allowing`: the cases whose 
 import numpy as np
 
 from beliefd.engine.kernels.graphs.supports import WORD, bit_of
-from beliefd.engine.kernels.structures import (
-    MAX_RANK,
-    NONE,
-    UNIT,
-    Array,
-    Findings,
-    Graph,
-    Plan,
-    Record,
-    record,
-    values_of,
-)
+from beliefd.engine.kernels.running.loops import LOOP, MOST_LOOPS, OFFSET, advance, list_loops
+from beliefd.engine.kernels.structures import NONE, UNIT, Array, Findings, Graph, Plan, Record, values_of
 from beliefd.jit import entry_point, inlined, kernel
 
 EVERY_CASE = ~np.uint64(0)
-# One axis of a step: where it stands, and how far a move along it goes in each tensor.
-LOOP = record(variable=np.int64, place=np.int64, out=np.int64, left=np.int64, right=np.int64)
 
 
 @entry_point
 def find_possible(graph: Graph, plan: Plan, findings: Findings, work: Array, is_possible: Array) -> None:
     """The plan is packed, and has no targets. It slices out only variables that every case observes."""
     words, totals = work.shape[1], plan.totals[0]
-    allowing, loops = np.empty((graph.slots + 1, words), np.uint64), np.empty(MAX_RANK + 1, LOOP)
+    allowing, loops = np.empty((graph.slots + 1, words), np.uint64), np.empty(MOST_LOOPS, LOOP)
+    offsets = np.empty(1, OFFSET)
     _note_findings(graph, findings, allowing)
     _fill(work, plan.tensors[UNIT].start, 1, EVERY_CASE)
     for tensor in plan.tensors[: totals.tensors]:
@@ -40,7 +29,7 @@ def find_possible(graph: Graph, plan: Plan, findings: Findings, work: Array, is_
         for read in (step.left, step.right):
             if plan.tensors[read].table != NONE:
                 _load(graph, plan, plan.tensors[read], allowing, work)
-        _contract(plan, step, loops, work)
+        _contract(plan, step, loops, offsets[0], work)
     _read_roots(plan, work, is_possible)
 
 
@@ -90,46 +79,13 @@ def _add_product(out: Array, left: Array, right: Array) -> None:
 
 
 @inlined
-def _contract(plan: Plan, step: Record, loops: Array, work: Array) -> None:
-    depth = _list_loops(plan, step, loops)
-    out, left, right = (
-        plan.tensors[step.out].start,
-        plan.tensors[step.left].start,
-        plan.tensors[step.right].start,
-    )
-    _fill(work, out, plan.tensors[step.out].cells, np.uint64(0))
+def _contract(plan: Plan, step: Record, loops: Array, at: Record, work: Array) -> None:
+    loops, out = loops[: list_loops(plan, step.out, step.left, step.right, loops)], plan.tensors[step.out]
+    at.out, at.left, at.right = out.start, plan.tensors[step.left].start, plan.tensors[step.right].start
+    _fill(work, out.start, out.cells, np.uint64(0))
     for _ in range(int(step.cells)):
-        _add_product(work[np.uint64(out)], work[np.uint64(left)], work[np.uint64(right)])
-        for level in range(depth):
-            loop = loops[level]
-            moved = 1 if loop.place + 1 < plan.variables[loop.variable].size else -loop.place
-            loop.place += moved
-            out, left, right = out + moved * loop.out, left + moved * loop.left, right + moved * loop.right
-            if loop.place:
-                break
-
-
-@inlined
-def _list_loops(plan: Plan, step: Record, loops: Array) -> int:
-    """One for each axis of either factor, innermost first. Gives their number."""
-    depth = 0
-    for read in (step.left, step.right):
-        tensor = plan.tensors[read]
-        for place in range(tensor.axes_start + tensor.rank - 1, tensor.axes_start - 1, -1):
-            loop, variable = loops[depth], plan.axes[place]
-            loop.variable, loop.place, loop.out = variable, 0, _stride(plan, step.out, variable)
-            loop.left, loop.right = _stride(plan, step.left, variable), _stride(plan, step.right, variable)
-            depth += read == step.left or not loop.left
-    return depth
-
-
-@kernel
-def _stride(plan: Plan, index: int, variable: int) -> int:
-    """0 if the tensor has no such axis."""
-    tensor, stride = plan.tensors[index], 0
-    for place in range(tensor.axes_start, tensor.axes_start + tensor.rank):
-        stride = 1 if plan.axes[place] == variable else stride * plan.variables[plan.axes[place]].size
-    return stride
+        _add_product(work[at.out], work[at.left], work[at.right])
+        advance(loops, at)
 
 
 @inlined

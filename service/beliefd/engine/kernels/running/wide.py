@@ -29,19 +29,16 @@ from beliefd.engine.kernels.running.simd import PACK
 from beliefd.engine.kernels.structures import NONE, Array, Record
 from beliefd.jit import inlined, int64, kernel
 
-# How a tensor lies along the axes that go across: it has none; they are its innermost, in order; its very
-# innermost is among them; or not even that.
-STILL, IN_STEP, IN_RUNS, SCATTERED = range(4)
-# In nanoseconds: to read a cell that lies in each of those ways; and for a product in a plain tile, in a
-# pack, and there for each input that is not still.
-CELL_COSTS = (0.0, 0.1, 0.35, 0.5)
-PLAIN_PRODUCT, PACKED_PRODUCT, PACKED_INPUT = 1.2, 0.035, 0.035
+# How a tensor lies along the axes that go across: it has none, they are its innermost, or neither.
+STILL, IN_STEP, SCATTERED = range(3)
+# In nanoseconds, fitted to the steps of the public networks: to fill a panel's cell, and to empty one.
+CELL_IN, CELL_OUT = 0.9, 1.35
+# And for a product: in a plain tile, in a pack, and there for each input that is not still.
+PLAIN_PRODUCT, PACKED_PRODUCT, PACKED_INPUT = 1.2, 0.015, 0.06
 
 # The ways to choose those axes. OUT, LEFT and RIGHT take that tensor's innermost; these, one input's own.
 ONLY_LEFT, ONLY_RIGHT = 3, 4
 WIDEST = 512
-# How often a panel's cell is used, at best, before the panel is filled again.
-MOST_USES = 64
 # In products of packs: enough to hide the cost of moving from one tile to the next.
 SMALLEST_TILE = 512
 
@@ -115,29 +112,27 @@ def _take_next(loops: Array, way: int, width: int) -> int:
 @inlined
 def _lie(loops: Array, role: int) -> tuple[int, int]:
     """How the tensor lies, and how often each of its cells is used."""
-    is_in_step, is_still, has_innermost, uses = True, True, False, 1
+    is_in_step, is_still, uses = True, True, 1
     for loop in loops:
         stride, is_across = stride_of(loop, role), loop.side == ACROSS
         is_in_step &= (stride == loop.across) | (not is_across)
         is_still &= (stride == 0) | (not is_across)
-        has_innermost |= (stride == 1) & is_across
         uses *= 1 if (stride != 0) | is_across else loop.size
-    return IN_STEP if is_in_step else STILL if is_still else IN_RUNS if has_innermost else SCATTERED, uses
+    return IN_STEP if is_in_step else STILL if is_still else SCATTERED, uses
 
 
 @inlined
 def _cost(loops: Array, width: int) -> float:
-    """Of each product. The last pack overlaps the one before it, and short runs waste some of each fetch."""
-    for_product, for_cells = PACKED_PRODUCT, 0.0
+    """Of each product. Where the width is no multiple of a pack, the last pack repeats some."""
+    in_packs, in_panels = PACKED_PRODUCT, 0.0
     for role in range(3):
         lie, uses = _lie(loops, role)
         if role == OUT:
-            for_cell = 2 * CELL_COSTS[SCATTERED if lie == STILL else lie]
+            in_panels += CELL_OUT * (lie != IN_STEP) / uses
         else:
-            for_cell = CELL_COSTS[lie]
-            for_product += PACKED_INPUT * (lie != STILL)
-        for_cells += for_cell / min(uses, MOST_USES)
-    return (for_product * _packs(width) * PACK + for_cells * (width + PACK)) / width
+            in_panels += CELL_IN * (lie == SCATTERED) / uses
+            in_packs += PACKED_INPUT * (lie != STILL)
+    return in_packs * _packs(width) * PACK / width + in_panels
 
 
 @inlined
