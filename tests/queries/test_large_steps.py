@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 
-def _dense_network(random, sizes):
+def _dense_network(random, sizes, reach=None):
+    """With a `reach`, parents are among so many variables before their child, which makes a long braid."""
     variables, operands = [], []
     for child, states in enumerate(sizes):
-        parents = random.permutation(child)[: random.integers(2, 4)].tolist()
+        earliest = max(child - reach, 0) if reach else 0
+        parents = (earliest + random.permutation(child - earliest)[: random.integers(2, 4)]).tolist()
         table = random.random([*(sizes[parent] for parent in parents), states])
         table *= random.random(table.shape) > random.choice([0, 0.7])
         table[..., 0] += 0.01
@@ -53,6 +55,38 @@ def test_marginals_joints_and_maxima_match_einsum(service, seed):
     assert [each["probability"] for each in best] == pytest.approx(np.sort(expected(*kept))[:-4:-1])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_regrouped_plans_match_einsum(service, seed):
+    """Braids have many large steps to regroup, whether one marginal is asked for, or all, or a joint."""
+    random = np.random.default_rng(seed)
+    sizes = random.choice([[2, 3, 4, 5, 7], [3, 4], [2, 5, 11], [4, 9]][seed % 4], 24).tolist()
+    document, operands = _dense_network(random, sizes, reach=6)
+    seen = [23, *random.permutation(23)[:2].tolist()]
+    for variable in seen:
+        operands += [np.arange(sizes[variable]) == 0, [variable]]
+    evidence = {f"V{variable}": "s0" for variable in seen}
+
+    def expected(*kept):
+        table, axes = np.ones(()), []
+        factors = sorted(zip(operands[::2], operands[1::2], strict=True), key=lambda each: each[1][-1])
+        for place, (factor, scope) in enumerate(factors):
+            needed = {*kept, *(variable for _, later in factors[place + 1 :] for variable in later)}
+            left = sorted({*axes, *scope} & needed)
+            table, axes = np.einsum(table, axes, factor, scope, left), left
+        return np.einsum(table, axes, list(kept)).ravel()
+
+    answer, total = service.store(document).ask("posterior", evidence=evidence), expected().item()
+    assert answer["evidence_probability"] == pytest.approx(total, rel=1e-12)
+    asked = [variable for variable in random.permutation(24).tolist() if variable not in seen][:2]
+    for variable in asked:
+        alone = service.ask("posterior", evidence=evidence, targets=[f"V{variable}"])
+        for each in (answer, alone):
+            shares = list(each["posteriors"][f"V{variable}"].values())
+            assert shares == pytest.approx(expected(variable) / total, abs=1e-12)
+    rows = service.ask("joint", variables=[f"V{variable}" for variable in asked], evidence=evidence)["rows"]
+    assert [row["probability"] for row in rows] == pytest.approx(expected(*asked) / total, abs=1e-12)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_cases_that_share_a_plan_match_einsum(service, seed):
     """More cases than lanes, in runs of unlike shape, some of them impossible and some all but."""
@@ -62,7 +96,7 @@ def test_cases_that_share_a_plan_match_einsum(service, seed):
     joint = np.einsum(*operands, list(range(len(sizes))), optimize="greedy")
     first, second, third, soft = random.permutation(len(sizes))[:4].tolist()
     cases, expected = [], []
-    for count, observed in ((70, (first, second)), (3, (first,)), (21, (second, third, soft))):
+    for count, observed in ((70, (first, second)), (3, (first,)), (5, (third,)), (21, (second, third, soft))):
         for _ in range(count):
             states = {variable: int(random.integers(sizes[variable])) for variable in observed}
             weights = random.random(sizes[soft]) ** random.choice([1, 1, 1, 100])

@@ -123,7 +123,7 @@ def _lie(loops: Array, role: int) -> tuple[int, int]:
 
 @inlined
 def _cost(loops: Array, width: int) -> float:
-    """Of each product. Where the width is no multiple of a pack, the last pack repeats some."""
+    """Of each product. The last pack may repeat some, and short runs waste some of what is fetched."""
     in_packs, in_panels = PACKED_PRODUCT, 0.0
     for role in range(3):
         lie, uses = _lie(loops, role)
@@ -132,7 +132,7 @@ def _cost(loops: Array, width: int) -> float:
         else:
             in_panels += CELL_IN * (lie == SCATTERED) / uses
             in_packs += PACKED_INPUT * (lie != STILL)
-    return in_packs * _packs(width) * PACK / width + in_panels
+    return in_packs * (_packs(width) + 0.25) * PACK / width + in_panels
 
 
 @inlined
