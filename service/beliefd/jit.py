@@ -8,23 +8,24 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
+_config: Any = numba.config
 _PACKAGE = Path(__file__).parent
 _KERNEL_IMPORT = re.compile(rb"^from beliefd\.([\w.]*kernels[\w.]*) import", re.MULTILINE)
 
 
 @cache
-def _cache_root() -> Path:
+def cache_root() -> Path:
+    """A temporary folder, if the usual one cannot be written."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or os.path.join(user_cache, "beliefd"))
     try:
@@ -41,22 +42,54 @@ def _sources_digest(module: Path) -> str:
     source = module.read_bytes()
     names = (name.decode().replace(".", "/") for name in _KERNEL_IMPORT.findall(source))
     callees = "".join(_sources_digest(_PACKAGE / f"{name}.py") for name in names)
-    return hashlib.sha256(Path(__file__).read_bytes() + source + callees.encode()).hexdigest()[:16]
+    compiler = numba.__version__.encode() + Path(__file__).read_bytes()
+    return hashlib.sha256(compiler + source + callees.encode()).hexdigest()[:16]
+
+
+class _Effort(NamedTuple):
+    """The settings NUMBA_OPT and NUMBA_LOOP_VECTORIZE."""
+
+    level: int
+    vectorises: bool
+
+
+_FULL = _Effort(_config.OPT, _config.LOOP_VECTORIZE)
+_efforts: dict[Callable[..., Any], _Effort] = {}
+
+
+class _EffortSwitch(event.Listener):
+    """Numba has one effort for a whole process, so we set each kernel's while it is being compiled."""
+
+    def __init__(self) -> None:
+        # A callee is compiled in the middle of its caller. Numba's lock keeps other threads out.
+        self._outer: list[_Effort] = []
+
+    def on_start(self, compiling: event.Event) -> None:
+        self._outer.append(outer := _Effort(_config.OPT, _config.LOOP_VECTORIZE))
+        _config.OPT, _config.LOOP_VECTORIZE = _efforts.get(compiling.data["dispatcher"], outer)
+
+    def on_end(self, _compiling: event.Event) -> None:
+        _config.OPT, _config.LOOP_VECTORIZE = self._outer.pop()
+
+
+event.register("numba:compile", _EffortSwitch())
 
 
 class _Compiler:
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, effort: _Effort = _FULL, **options: Any) -> None:
+        self._effort = effort
         self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def __call__(self, function: Function) -> Function:
         # Numba reads the folder while it decorates. Any other code in the process keeps its own.
-        config: Any = numba.config
-        usual = config.CACHE_DIR
-        config.CACHE_DIR = str(_cache_root() / _sources_digest(Path(function.__code__.co_filename)))
+        usual = _config.CACHE_DIR
+        _config.CACHE_DIR = str(cache_root() / _sources_digest(Path(function.__code__.co_filename)))
         try:
-            return cast(Function, numba.njit(**self._options)(function))
+            compiled = cast(Function, numba.njit(**self._options)(function))
         finally:
-            config.CACHE_DIR = usual
+            _config.CACHE_DIR = usual
+        _efforts[compiled] = self._effort
+        return compiled
 
 
 # Called from Python.
@@ -67,10 +100,22 @@ bare_entry_point = _Compiler(cache=True, _nrt=False, fastmath={"contract"})
 allocating = _Compiler(no_cpython_wrapper=True)
 # Allocates nothing, so it can skip reference counting, which would cost more than the work of a small step.
 kernel = _Compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"contract"})
-inlined = _Compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"contract"}, forceinline=True)
+# The same, as a part of each caller. It is optimised there, so doing that on its own would be wasted.
+inlined = _Compiler(
+    _Effort(0, False), no_cpython_wrapper=True, _nrt=False, fastmath={"contract"}, forceinline=True
+)
 # Pasted into its caller before typing: without reference counts, a function cannot return a slice.
 # Also for any between an entry point and the planner or `run`, which Numba compiles anew in each caller.
 pasted = _Compiler(inline="always")
+
+
+def unvectorised(compiled: Function) -> Function:
+    """Goes above one of those, on a large kernel that only directs others, and makes it quicker to compile.
+
+    Its `inlined` callees are a part of it. A loop that should be vectorised belongs in a `kernel`.
+    """
+    _efforts[compiled] = _Effort(min(_FULL.level, 2), False)
+    return compiled
 
 
 # For a starting value or an argument: given a bare constant, Numba compiles the callee once more for it.

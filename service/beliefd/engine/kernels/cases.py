@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefd.engine.kernels.answers.joint_cells import read_joint
 from beliefd.engine.kernels.answers.reading import add_gradient, read_marginals
 from beliefd.engine.kernels.planning.narrowing import narrow, observe
 from beliefd.engine.kernels.planning.plans import is_light, make_plan
@@ -13,7 +12,6 @@ from beliefd.engine.kernels.running.execution import run
 from beliefd.engine.kernels.running.loops import Scratch, new_scratch
 from beliefd.engine.kernels.structures import (
     GRADIENT,
-    JOINT,
     MARGINALS,
     NONE,
     Array,
@@ -23,7 +21,7 @@ from beliefd.engine.kernels.structures import (
     Graph,
     Plan,
 )
-from beliefd.jit import NO, YES, entry_point, inlined, int64, now, pasted
+from beliefd.jit import NO, YES, entry_point, inlined, int64, now, pasted, unvectorised
 
 LIGHT_SEARCH = 5e6
 MIN_SHARING = 4
@@ -38,6 +36,7 @@ class Job(NamedTuple):
     deadline: float
 
 
+@unvectorised
 @entry_point
 def solve_cases(
     graph: Graph, findings: Findings, targets: Array, sums: GradientSum, most_cells: float, deadline: float
@@ -47,13 +46,11 @@ def solve_cases(
     The evidence is NaN for a case that is too heavy to do here, or that the deadline cut off.
     """
     goal = GRADIENT if len(sums.gradient) else MARGINALS
-    width = 1
-    for target in targets:
-        width += graph.variables[target].states
-    answers = np.zeros((len(findings.states), width))
+    answers = np.zeros((len(findings.states), _row_length(graph, targets)))
     for case in range(len(answers)):
         answers[case, 0] = np.nan
     job = Job(graph, targets, sums, answers, new_scratch(graph.most_states), deadline)
+    # Of neighbouring cases that observe the same variables, the first tries for a plan that all can share.
     alike_until, may_share = int64(0), False
     for case in range(len(answers)):
         if case == alike_until:
@@ -80,6 +77,7 @@ def solve_cases(
     return answers
 
 
+@unvectorised
 @entry_point
 def solve_observed(
     graph: Graph, question: Array, count: int, most_cells: float, deadline: float
@@ -88,38 +86,24 @@ def solve_observed(
 
     Passing NumPy arrays in and out would take longer than answering a small query.
     """
-    numbers, states, nothing = np.frombuffer(question, np.int64), np.empty((1, count), np.int32), np.empty(0)
+    numbers, states = np.frombuffer(question, np.int64), np.empty((1, count), np.int32)
     for column in range(count):
         states[0, column] = numbers[count + column]
-    findings = Findings(numbers[:count], states, numbers[:0], nothing.reshape(1, 0))
-    answers = solve_cases(
-        graph, findings, numbers[2 * count :], GradientSum(nothing, nothing), most_cells, deadline
-    )
-    return list(answers[0])
-
-
-@pasted
-def light_joint(
-    graph: Graph, findings: Findings, targets: Array, logs: Array, most_cells: float, deadline: float
-) -> bool:
-    """Fills in one case's log evidence with each assignment. False if too heavy, or cut off."""
-    for cell in range(len(logs)):
-        logs[cell] = -np.inf
+    findings = Findings(numbers[:count], states, numbers[:0], np.empty((1, 0)))
+    targets = numbers[2 * count :]
+    row = np.zeros(_row_length(graph, targets))
+    # Not through `solve_cases`, which would be compiled once more in here before the first answer.
     domains = narrow(graph, findings, int64(0), targets, YES)
-    if not domains.possible:
-        return True
-    plan = make_plan(graph, domains, targets, int64(JOINT), 1.0, LIGHT_SEARCH)
-    if not is_light(plan.totals[0].flops, plan.totals[0].cells, most_cells):
-        return False
-    work, scratch, in_logs = np.empty(int(plan.totals[0].cells)), new_scratch(graph.most_states), NO
-    while True:
-        in_logs = run(graph, domains, plan, findings, int64(0), work, scratch, in_logs, deadline)
-        log_evidence = scratch.log_evidences[0]
-        if not log_evidence > -np.inf or read_joint(
-            graph, domains, plan, work, in_logs, targets, log_evidence, logs
-        ):
-            return not np.isnan(log_evidence)
-        in_logs = YES
+    row[0] = np.nan if domains.possible else -np.inf
+    if domains.possible:
+        plan = make_plan(graph, domains, targets, int64(MARGINALS), 1.0, LIGHT_SEARCH)
+        if is_light(plan.totals[0].flops, plan.totals[0].cells, most_cells):
+            work, scratch = np.empty(int(plan.totals[0].cells)), new_scratch(graph.most_states)
+            in_logs = run(graph, domains, plan, findings, int64(0), work, scratch, NO, deadline)
+            row[0] = scratch.log_evidences[0]
+            if row[0] > -np.inf:
+                read_marginals(graph, domains, plan, work, in_logs, int64(0), targets, row[1:])
+    return list(row)
 
 
 @pasted
@@ -149,6 +133,14 @@ def _answer(job: Job, domains: Domains, plan: Plan, findings: Findings, start: i
                 add_gradient(graph, domains, plan, work, in_logs, lane, copies, job.sums.gradient)
             else:
                 read_marginals(graph, domains, plan, work, in_logs, lane, job.targets, job.answers[case, 1:])
+
+
+@inlined
+def _row_length(graph: Graph, targets: Array) -> int:
+    length = 1
+    for target in targets:
+        length += graph.variables[target].states
+    return length
 
 
 @inlined

@@ -9,10 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefd.engine.kernels.cases import light_joint
+from beliefd.engine.kernels.answers.joint_cells import read_joint
+from beliefd.engine.kernels.cases import LIGHT_SEARCH
 from beliefd.engine.kernels.graphs.extending import NEW_TABLE, extended
-from beliefd.engine.kernels.structures import NONE, VARIABLE, Array, Findings, Graph, values_of
-from beliefd.jit import allocating, entry_point, inlined, kernel
+from beliefd.engine.kernels.planning.narrowing import narrow
+from beliefd.engine.kernels.planning.plans import is_light, make_plan
+from beliefd.engine.kernels.running.execution import run
+from beliefd.engine.kernels.running.loops import new_scratch
+from beliefd.engine.kernels.structures import JOINT, NONE, VARIABLE, Array, Findings, Graph, values_of
+from beliefd.jit import NO, YES, allocating, entry_point, inlined, int64, kernel, pasted, unvectorised
 
 GAIN, LOSS, NEITHER, OUTCOMES = 0, 1, 2, 3
 # Two expectations this close, for the size of the payoffs in them, differ only by rounding.
@@ -49,6 +54,7 @@ class Solution(NamedTuple):
     values: Array  # of the choice
 
 
+@unvectorised
 @entry_point
 def solve_light_stage(
     graph: Graph,
@@ -64,7 +70,7 @@ def solve_light_stage(
         part.targets[-1] = len(question.members) + payoff
         # The last payoff is always inferred, since it leaves the chance of each row.
         is_read = payoff < len(part.scales) - 1 and len(logs) <= most_cells and _read_off(part, logs)
-        if not (is_read or light_joint(part.graph, part.findings, part.targets, logs, most_cells, deadline)):
+        if not (is_read or _light_joint(part.graph, part.findings, part.targets, logs, most_cells, deadline)):
             return np.nan
         add_payoff(solution, logs, part.scales[payoff])
     return part.offset
@@ -87,6 +93,30 @@ def _read_off(part: Part, logs: Array) -> bool:
     return True
 
 
+@pasted
+def _light_joint(
+    graph: Graph, findings: Findings, targets: Array, logs: Array, most_cells: float, deadline: float
+) -> bool:
+    """Fills in one case's log evidence with each assignment. False if too heavy, or cut off."""
+    for cell in range(len(logs)):
+        logs[cell] = -np.inf
+    domains = narrow(graph, findings, int64(0), targets, YES)
+    if not domains.possible:
+        return True
+    plan = make_plan(graph, domains, targets, int64(JOINT), 1.0, LIGHT_SEARCH)
+    if not is_light(plan.totals[0].flops, plan.totals[0].cells, most_cells):
+        return False
+    work, scratch, in_logs = np.empty(int(plan.totals[0].cells)), new_scratch(graph.most_states), NO
+    while True:
+        in_logs = run(graph, domains, plan, findings, int64(0), work, scratch, in_logs, deadline)
+        log_evidence = scratch.log_evidences[0]
+        if not log_evidence > -np.inf:
+            return not np.isnan(log_evidence)
+        if read_joint(graph, domains, plan, work, in_logs, targets, log_evidence, logs):
+            return True
+        in_logs = YES
+
+
 @entry_point
 def add_payoff(solution: Solution, logs: Array, scale: float) -> None:
     """`logs` is the joint of those asked and the payoff's child. The choices are then the best so far."""
@@ -101,10 +131,8 @@ def add_payoff(solution: Solution, logs: Array, scale: float) -> None:
             if peak > -np.inf:
                 gain, loss = np.exp(cell[GAIN] - peak), np.exp(cell[LOSS] - peak)
                 total = gain + loss + np.exp(cell[NEITHER] - peak)
-                means[option], sizes[option] = (
-                    scale * ((gain - loss) / total),
-                    scale * ((gain + loss) / total),
-                )
+                means[option] = scale * ((gain - loss) / total)
+                sizes[option] = scale * ((gain + loss) / total)
                 peak += np.log(total)
             solution.log_chances[row], highest = peak, max(highest, means[option])
         for option in range(options):
@@ -127,6 +155,7 @@ def _least(regrets: Array) -> int:
     return best
 
 
+@unvectorised
 @entry_point
 def part_for(graph: Graph, findings: Findings, question: Question) -> Part:
     """It shares the graph's values, which must hold all of its tables."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from beliefd.engine.kernels.graphs.supports import find_supports, words_for
 from beliefd.engine.kernels.structures import NONE, VARIABLE, Array, Graph, record, supports_of, values_of
-from beliefd.jit import entry_point, inlined
+from beliefd.jit import entry_point, inlined, int64
 
 NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells=np.int64)
 
@@ -13,7 +13,7 @@ NEW_TABLE = record(owner=np.int64, scope_length=np.int64, states=np.int64, cells
 def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: Array) -> Graph:
     """A graph of `count` variables. `values` holds those of the `tables`, which become its added ones."""
     variables = np.zeros(count, VARIABLE)
-    _copy(base.variables, variables, 0)
+    _copy(base.variables, variables, int64(0))
     scope_end, cells, words = len(base.scopes), len(base.values), len(base.supports)
     for table in tables:
         variable = variables[table.owner]
@@ -24,7 +24,7 @@ def extended(base: Graph, count: int, tables: Array, new_scopes: Array, values: 
         words += variable.rows * words_for(variable.states)
 
     scopes, supports = np.empty(scope_end, np.int64), np.empty(words - len(base.supports), np.uint64)
-    _copy(base.scopes, scopes, 0)
+    _copy(base.scopes, scopes, int64(0))
     _copy(new_scopes, scopes, len(base.scopes))
 
     slots, most_rows, most_states = 0, 1, 1

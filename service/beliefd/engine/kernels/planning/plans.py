@@ -24,7 +24,7 @@ from beliefd.engine.kernels.structures import (
     Graph,
     Plan,
 )
-from beliefd.jit import entry_point, kernel
+from beliefd.jit import entry_point, kernel, unvectorised
 
 # A case with more to do is heavy: it gets a longer search for its plan, and waits for a turn.
 LIGHT_FLOPS = 6e7
@@ -43,6 +43,7 @@ def is_light(products: float, cells: float, most_cells: float) -> bool:
     return products <= LIGHT_FLOPS and cells <= most_cells
 
 
+@unvectorised
 @entry_point
 def make_plan(
     graph: Graph, domains: Domains, targets: Array, goal: int, uses: float, longest_search: float

@@ -9,7 +9,7 @@ from beliefd.engine.kernels.planning.packing import pack
 from beliefd.engine.kernels.planning.plans import LIGHT_FLOPS, PLANNING_FLOPS, make_plan
 from beliefd.engine.kernels.running.loops import MAX_LANES
 from beliefd.engine.kernels.structures import NONE, Array, Domains, Graph, Plan
-from beliefd.jit import allocating, inlined, kernel
+from beliefd.jit import allocating, inlined, kernel, unvectorised
 
 # Costs, in products for a case alone.
 LANE_PRODUCT = 0.25
@@ -25,6 +25,7 @@ def cost_alone(domains: Domains, plan: Plan) -> float:
     return plan.totals[0].flops + PLANNING_FLOPS * len(domains.relevant)
 
 
+@unvectorised
 @allocating
 def share_plan(
     graph: Graph, domains: Domains, targets: Array, goal: int, cases: int, to_beat: float, most_cells: float

@@ -7,11 +7,12 @@ from beliefd.engine.kernels.running.contraction import contract
 from beliefd.engine.kernels.running.loading import load_table
 from beliefd.engine.kernels.running.loops import Scratch, new_scratch
 from beliefd.engine.kernels.structures import NONE, UNIT, Array, Domains, Findings, Graph, Plan
-from beliefd.jit import entry_point, int64, kernel, now
+from beliefd.jit import bare_entry_point, entry_point, int64, now, unvectorised
 
 SMALLEST_TIMED_STEP = 4096
 
 
+@unvectorised
 @entry_point
 def run_plan(
     graph: Graph,
@@ -28,7 +29,8 @@ def run_plan(
     return scratch.log_evidences[0], in_logs
 
 
-@kernel
+@unvectorised
+@bare_entry_point
 def run(
     graph: Graph,
     domains: Domains,

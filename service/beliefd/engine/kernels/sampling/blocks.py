@@ -10,7 +10,7 @@ from beliefd.engine.kernels.planning.packing import pack
 from beliefd.engine.kernels.planning.sharing import give_lanes
 from beliefd.engine.kernels.sampling.sweeps import Runs
 from beliefd.engine.kernels.structures import MARGINALS, NONE, SAMPLES, Array, Domains, Graph, Plan
-from beliefd.jit import entry_point, int64
+from beliefd.jit import entry_point, int64, unvectorised
 
 
 @entry_point
@@ -42,6 +42,7 @@ def choose_cutset(plan: Plan, willingness: Array, most_cells: float, is_held: Ar
         is_held[chosen] = True
 
 
+@unvectorised
 @entry_point
 def add_marginals(
     graph: Graph, domains: Domains, plan: Plan, free: Array, runs: int, most_cells: float
@@ -87,9 +88,8 @@ def read_lanes(
         place = 0
         for variable in free:
             runs.states[variable, first_run + lane] = samples[lane, variable]
-            for state in range(graph.variables[variable].states):
-                runs.beliefs[graph.variables[variable].first_slot + state, first_run + lane] = marginals[
-                    place
-                ]
+            first_slot = graph.variables[variable].first_slot
+            for slot in range(first_slot, first_slot + graph.variables[variable].states):
+                runs.beliefs[slot, first_run + lane] = marginals[place]
                 place += 1
     return True
