@@ -3850,7 +3850,7 @@ paths:
   /readyz:
     get:
       summary: Say whether queries can be answered
-      description: 503 while the database cannot be reached. The kernels are warm before the port opens.
+      description: 503 while the database cannot be reached.
       tags:
       - operations
       operationId: check_ready

@@ -10,9 +10,9 @@ import pytest
 from beliefd.app import build_app
 from beliefd.limits import Limits
 from beliefd.settings import Settings
-from beliefd.startup import warm_kernels
 from beliefd.store.database import Database
 from beliefd.store.schema import migrate
+from beliefd.warming import warm_kernels
 from tests.support.needs import missing
 from tests.support.postgres import Cluster
 from tests.support.server import Server
@@ -92,7 +92,7 @@ def database_url(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def kernels():
-    """Compiled first, as `beliefd serve` does, or compiling would count against a query's time limit."""
+    """Compiled first, or compiling would count against a query's time limit."""
     warm_kernels()
 
 
@@ -127,13 +127,13 @@ def each_client(database_url, make_client):
 
 
 @pytest.fixture(scope="module")
-def module_server(tmp_path_factory):
+def module_server(kernels, tmp_path_factory):
     """Like `server`, for servers that a module's tests share."""
     yield from _servers(tmp_path_factory.mktemp("servers"))
 
 
 @pytest.fixture
-def server(tmp_path):
+def server(kernels, tmp_path):
     """Starts `beliefd serve`. Arguments are flags, and keywords BELIEFD_* variables."""
     yield from _servers(tmp_path)
 

@@ -123,8 +123,8 @@ def restore(file: Path, database: str) -> None:
 
 @main.command("warm-up")
 def warm_up() -> None:
-    """Compile the engine's kernels now, so that the first start is quick."""
-    from beliefd.startup import warm_kernels
+    """Compile every kernel now, so that the first start is quick."""
+    from beliefd.warming import warm_kernels
 
     logs.configure(secrets=())
     warm_kernels()
@@ -132,12 +132,12 @@ def warm_up() -> None:
 
 def _prepare(settings: Settings) -> None:
     """What must happen once, however many workers there are."""
-    from beliefd import loading, startup
+    from beliefd import loading, startup, warming
 
     with _in_one_line(settings):
         startup.migrate_database(settings)
-        gc.enable()  # Compiling makes plenty of garbage.
-        startup.warm_kernels()
+        gc.enable()  # Loading may make plenty of garbage.
+        warming.warm_kernels(warming.FIRST)
         loading.load_folders(settings)
 
 
@@ -145,7 +145,9 @@ def _app_for_worker(settings: Settings) -> Any:
     gc.disable()
     from beliefd.app import build_app
     from beliefd.startup import warm_polars
+    from beliefd.warming import warm_first_kernels
 
+    warm_first_kernels()
     warm_polars()
     return build_app(settings)
 

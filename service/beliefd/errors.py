@@ -1,5 +1,6 @@
 """Every way a request can be refused, each with the stable code that clients see."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 
@@ -116,3 +117,13 @@ class InternalError(Problem):
 
 class Unavailable(Problem):
     code, status, title = "unavailable", 503, "Unavailable"
+
+
+class NotCompiled(Exception):
+    """The work needs a kernel that the cache lacks as yet. It is to begin again once the cache has it.
+
+    `wait` blocks for at most that many seconds, and says whether it does.
+    """
+
+    def __init__(self, wait: Callable[[float], bool]) -> None:
+        self.wait = wait

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
+from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from urllib.parse import parse_qs
@@ -21,6 +22,7 @@ from beliefd.resources import EXAMPLES
 from beliefd.settings import Settings, SetupError
 from beliefd.store.replays import Safeguards
 from beliefd.store.store import Store
+from beliefd.warming import run_warm
 
 # Only options can say what these are, and without any they are taken to be data, such as cases.
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson"}
@@ -76,7 +78,7 @@ def load_folders(settings: Settings) -> None:
     with closing(store.database):
         for path in files:
             try:
-                _store_file(store, path, settings)
+                run_warm(partial(_store_file, store, path, settings))
             except (Problem, OSError, EOFError, UnicodeError, zlib.error) as error:
                 raise SetupError(f"Cannot load {path}: {error}") from None
 

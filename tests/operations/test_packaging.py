@@ -13,8 +13,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from beliefd.limits import Limits
-from tests.support.needs import missing
-from tests.support.server import ROOT, Server
+from tests.support.needs import eventually, missing
+from tests.support.server import FIRST_START_SECONDS, ROOT, Server
 from tests.support.topology import TEMPLATE
 
 STATIC = ROOT / "service/beliefd/explorer/static"
@@ -45,7 +45,7 @@ def test_the_wheel_serves_an_answer_with_no_checkout(tmp_path, monkeypatch):
         for path in STATIC.iterdir():
             assert running.get(f"/explorer/{path.name}").data == path.read_bytes()
         assert running.get("/docs").status_code == 200
-        assert "Compiling" in running.log
+        eventually(lambda: "Compiled the remaining" in running.log, FIRST_START_SECONDS)
         running.stop()
         assert "Compiling" not in running.start().log
     finally:

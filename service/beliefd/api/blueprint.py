@@ -12,10 +12,11 @@ from marshmallow import Schema
 
 from beliefd.api.access import Access, View, access_for, needs
 from beliefd.api.answers import JSON
+from beliefd.api.context import real_request
 from beliefd.api.inputs import load_json, load_query, refuse_query_parameters
 from beliefd.api.problems import problem_answer
 from beliefd.api.sending import count_answer
-from beliefd.errors import Problem
+from beliefd.errors import NotCompiled, Problem
 
 # A marshmallow schema or a JSON Schema.
 Shape = Schema | type[Schema] | dict[str, Any]
@@ -147,8 +148,14 @@ class Blueprint(flask_smorest.Blueprint):
             return view(**arguments)
 
         def answering(**arguments: Any) -> Any:
+            while True:
+                try:
+                    response = loading(**arguments)
+                    break
+                except NotCompiled as early:  # only just after a start with an empty cache of kernels
+                    wait = early.wait
+                real_request().stand_aside(wait)
             # By now the parsed body and the work are freed.
-            response = loading(**arguments)
             count_answer(response, is_write=is_write)
             return response
 

@@ -1,6 +1,7 @@
 """What an app's requests share, and the request under way, with the shares that it holds."""
 
 import io
+import math
 import os
 import random
 import re
@@ -160,6 +161,15 @@ class Request(flask.Request):
                 raise Unavailable(f"This worker has too many {what} waiting. Try again shortly.")
             self._slots.append(slots)
 
+    def stand_aside(self, wait: Callable[[float], bool]) -> None:
+        """Holds up no other request until `wait` succeeds."""
+        was_large = services().large_slot in self._slots
+        self._give_back_slots()
+        release(Part.INPUT)
+        wait_while_wanted(wait, math.inf)
+        if was_large:
+            self.hold_large_slot()
+
     def open_share(self, budget: Budget) -> None:
         self.share, self._outer_share = Share(budget), current_share.get()
         current_share.set(self.share)
@@ -170,6 +180,9 @@ class Request(flask.Request):
             if not self.share.is_sending:
                 self.share.close()
             self.share = None
+        self._give_back_slots()
+
+    def _give_back_slots(self) -> None:
         while self._slots:
             self._slots.pop().release()
 

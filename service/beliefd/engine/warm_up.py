@@ -1,4 +1,4 @@
-"""Compiles the kernels, or loads them from the cache, before the first request needs them."""
+"""Calls each of the engine's kernels once, which compiles it or loads it from the cache."""
 
 import numpy as np
 
@@ -6,11 +6,13 @@ from beliefd.budget import Budget, Deadline
 from beliefd.engine.arcs import shortest_open_path
 from beliefd.engine.compile import compile_model
 from beliefd.engine.conditions import Conditions, Finding
-from beliefd.engine.encoding import encode
+from beliefd.engine.encoding import NO_VARIABLES, encode
 from beliefd.engine.estimation.estimator import Stop, estimate_marginals
 from beliefd.engine.factor_solver import FactorSolver
+from beliefd.engine.graph import EMPTY
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
-from beliefd.engine.kernels.structures import MARGINALS
+from beliefd.engine.kernels.running.execution import run_plan
+from beliefd.engine.kernels.structures import AXIS, DOMAIN, MARGINALS, STEP, TENSOR, TOTALS, Domains, Plan
 from beliefd.engine.propagation import Propagation
 from beliefd.engine.requisite import which_are_possible
 from beliefd.engine.series.slicing import Series, SlicedModel
@@ -25,36 +27,76 @@ from beliefd.model.variable import Variable
 
 CAUSE = Node(Variable("cause"), (), CPT(np.array([[0.5, 0.5]])))
 EFFECT = Node(Variable("effect"), ("cause",), CPT(np.array([[0.9, 0.1], [0.2, 0.8]])))
+NETWORK = Network((CAUSE, EFFECT, Node(Variable("choice"), (), Decision())))
+SEEN = Conditions({1: 0})
+UNHURRIED = Limits(query_seconds=np.inf)
 
 
-def warm_up() -> None:
-    """Asks a tiny network one question of each kind, by the light path and by the heavy one."""
-    choice = Node(Variable("choice"), (), Decision())
-    network = Network((CAUSE, EFFECT, choice))
-    compiled, conditions = compile_model(network), Conditions({1: 0})
+def _solver(limits: Limits = UNHURRIED, *, is_heavy: bool = False) -> FactorSolver:
+    compiled, budget = compile_model(NETWORK), Budget(limits)
+    if is_heavy:
+        budget.light_cells = 0.0
     assert compiled.graph is not None
-    budget = Budget(Limits(query_seconds=np.inf))
-    solver = FactorSolver(compiled, budget, Deadline(budget.limits), compiled.graph)
-    which_are_possible(solver, encode(compiled.graph, conditions))
-    for light_cells in (budget.light_cells, 0.0):
-        budget.light_cells = light_cells
-        solver.marginals(conditions, [0])
+    return FactorSolver(compiled, budget, Deadline(UNHURRIED), compiled.graph)
+
+
+def planning() -> None:
+    starved = _solver(Limits(memory_bytes=1))
+    Propagation(starved, encode(starved.graph, SEEN), [0], MARGINALS).fit_memory()
+
+
+def running() -> None:
+    """With a plan of no steps, so that this and the planner can be compiled at the same time."""
+    no_states = np.empty(0, np.int32)
+    domains = Domains(np.empty(0, DOMAIN), NO_VARIABLES, no_states, NO_VARIABLES, True)
+    plan = Plan(np.empty(0, AXIS), np.zeros(1, TENSOR), no_states, np.empty(0, STEP), np.zeros(1, TOTALS))
+    plan.totals["lanes"] = 1
+    findings = encode(EMPTY, Conditions()).findings
+    run_plan(EMPTY, domains, plan, findings, np.empty(1), False, Deadline(UNHURRIED).at)
+
+
+def posteriors() -> None:
+    for solver in (_solver(), _solver(is_heavy=True)):
+        solver.marginals(SEEN, [0])
+
+
+def cases() -> None:
+    for solver in (_solver(), _solver(is_heavy=True)):
         solver.marginals(Conditions(log_weights={1: np.zeros(2)}), [0])
-        solver.gradient(conditions)
-        Strategy(solver, diagram := InfluenceDiagram(compiled, conditions), diagram.cut(solver))
-    starved = FactorSolver(compiled, Budget(Limits(memory_bytes=1)), solver.deadline, compiled.graph)
-    Propagation(starved, encode(compiled.graph, conditions), [0], MARGINALS).fit_memory()
+        solver.gradient(SEEN)
+    solver = _solver()
+    which_are_possible(solver, encode(solver.graph, SEEN))
+
+
+def other_queries() -> None:
+    solver = _solver()
     subtract_gradients(np.ones(1), np.ones(1), 1.0)
     covary(np.ones(1), np.ones(1), np.ones(1, np.int64))
     solver.log_evidence_without_each(Conditions(), [Finding(1, np.zeros(2))])
-    shortest_open_path(network, [0], [1], [])
-    solver.log_joint(conditions, [0])
-    solver.best(conditions, [0], 2)
-    solver.draw(conditions, 1, np.random.default_rng(0))
-    estimate_marginals(solver, conditions, [0], Stop(np.inf, np.inf, 1.0, np.inf, 1000, 0.0), 0)
+    shortest_open_path(NETWORK, [0], [1], [])
+    solver.log_joint(SEEN, [0])
+    solver.best(SEEN, [0], 2)
 
 
-def warm_up_series() -> None:
-    budget = Budget(Limits(query_seconds=np.inf))
-    chain = SlicedModel(TemporalNetwork(Network((CAUSE, EFFECT)), {}, 1), budget.limits)
-    SeriesSolver(chain, Series([1], np.zeros((1, 1), np.int32)), budget, Deadline(budget.limits)).filter([0])
+def sampling() -> None:
+    solver = _solver()
+    solver.draw(SEEN, 1, np.random.default_rng(0))
+    estimate_marginals(solver, SEEN, [0], Stop(np.inf, np.inf, 1.0, np.inf, 1000, 0.0), 0)
+
+
+def decisions() -> None:
+    for solver in (_solver(), _solver(is_heavy=True)):
+        diagram = InfluenceDiagram(solver.compiled, SEEN)
+        Strategy(solver, diagram, diagram.cut(solver))
+
+
+def series() -> None:
+    chain = SlicedModel(TemporalNetwork(Network((CAUSE, EFFECT)), {}, 1), UNHURRIED)
+    findings = Series([1], np.zeros((1, 1), np.int32))
+    SeriesSolver(chain, findings, Budget(UNHURRIED), Deadline(UNHURRIED)).filter([0])
+
+
+def warm_up() -> None:
+    """For a program that uses the engine alone, as a benchmark does."""
+    for part in (posteriors, cases, other_queries, sampling, decisions, series):
+        part()

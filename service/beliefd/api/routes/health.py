@@ -29,7 +29,7 @@ def check_alive() -> Response:
 def check_ready() -> Response:
     """Say whether queries can be answered
 
-    503 while the database cannot be reached. The kernels are warm before the port opens.
+    503 while the database cannot be reached.
     """
     services().store.catalog.check_reachable()
     return json_answer({"status": "ok"})
