@@ -5,12 +5,14 @@ import math
 import os
 import secrets
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
 import click
 
 from benchmarks.harness import Context
+from tests.support.server import COMMAND, environment
 
 TOPICS = (
     "engine",
@@ -31,6 +33,7 @@ TOPICS = (
     "store",
     "diagnosis",
     "growth",
+    "cold_start",
 )
 
 
@@ -54,6 +57,8 @@ def main(topics, seed, data, networks, quick):
         f"Seed {seed}\n\n| What | Case | beliefd | Peer | Its time | Ratio | Target | Peak memory | Note |"
     )
     click.echo("|---|---|--:|---|--:|--:|--:|--:|---|")
+    # Or a server would still be compiling while it is timed.
+    subprocess.run([*COMMAND, "warm-up"], env=environment(), check=True)
     ratios = {}
     with tempfile.TemporaryDirectory() as scratch:
         context = Context(seed, data.resolve(), Path(scratch), quick, networks)
