@@ -22,7 +22,7 @@ def create_app(**given: Any) -> Application:
 
 
 def build_app(settings: Settings) -> Application:
-    """Needs a migrated database and warm kernels. It makes no connection yet, so it may be forked."""
+    """Over a database that is already migrated. It makes no connection yet, so it may be forked."""
     app = Application(Services(settings))
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)

@@ -147,9 +147,10 @@ def _app_for_worker(settings: Settings) -> Any:
     from beliefd.startup import warm_polars
     from beliefd.warming import warm_first_kernels
 
-    warm_first_kernels()
     warm_polars()
-    return build_app(settings)
+    app = build_app(settings)
+    warm_first_kernels()  # Last, since it may set both cores compiling.
+    return app
 
 
 def _close_database(_master: Any, worker: Any) -> None:

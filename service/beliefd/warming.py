@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -34,13 +34,13 @@ from beliefd.model import classifier_kernels as ratios
 
 WarmUp = Callable[[], None]
 
-# In the order in which they are handed out: callees before their callers, and the most asked for first.
-# `beliefd serve` listens once it has the first: those that it takes to upload a network and get a posterior.
-FIRST = (engine.planning, engine.running, readers.warm_up, engine.posteriors, tables.warm_up)
+# In the order in which they are handed out. One that comes before its callees are in the cache compiles them
+# a second time. `beliefd serve` listens once it has those that it takes to upload a network for a posterior.
+FIRST = (engine.posteriors, engine.running, readers.warm_up, tables.warm_up)
 REST = (
-    engine.cases,
     learning.warm_up,
     ratios.warm_up,
+    engine.cases,
     trees.warm_up,
     tuning.warm_up,
     engine.other_queries,
@@ -150,7 +150,8 @@ def _turn_to_compile() -> Iterator[None]:
     """Of all the workers and servers that share a cache, one fills it while the others wait."""
     folder = os.open(cache_root(), os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+        with suppress(OSError):  # Some network file systems have no locks. Work is then merely repeated.
+            fcntl.flock(folder, fcntl.LOCK_EX)
         yield
     finally:
         os.close(folder)

@@ -11,8 +11,21 @@ from beliefd.engine.estimation.estimator import Stop, estimate_marginals
 from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.graph import EMPTY
 from beliefd.engine.kernels.answers.derivatives import covary, subtract_gradients
-from beliefd.engine.kernels.running.execution import run_plan
-from beliefd.engine.kernels.structures import AXIS, DOMAIN, MARGINALS, STEP, TENSOR, TOTALS, Domains, Plan
+from beliefd.engine.kernels.planning.narrowing import narrow
+from beliefd.engine.kernels.planning.plans import make_plan
+from beliefd.engine.kernels.running.execution import run, run_plan
+from beliefd.engine.kernels.running.loops import new_scratch
+from beliefd.engine.kernels.structures import (
+    AXIS,
+    DOMAIN,
+    MARGINALS,
+    STEP,
+    TENSOR,
+    TOTALS,
+    Domains,
+    Graph,
+    Plan,
+)
 from beliefd.engine.propagation import Propagation
 from beliefd.engine.requisite import which_are_possible
 from beliefd.engine.series.slicing import Series, SlicedModel
@@ -40,24 +53,31 @@ def _solver(limits: Limits = UNHURRIED, *, is_heavy: bool = False) -> FactorSolv
     return FactorSolver(compiled, budget, Deadline(UNHURRIED), compiled.graph)
 
 
-def planning() -> None:
+def _no_domains(graph: Graph) -> Domains:
+    variables = np.zeros(len(graph.variables), DOMAIN)
+    return Domains(variables, NO_VARIABLES, np.empty(0, np.int32), NO_VARIABLES, True)
+
+
+def posteriors() -> None:
+    """Begins with the planner, which gives another process the time to compile the rest in `running`."""
+    solver = _solver()
+    make_plan(solver.graph, _no_domains(solver.graph), NO_VARIABLES, MARGINALS, 1.0, 0.0)
+    solver.marginals(SEEN, [0])
+    _solver(is_heavy=True).marginals(SEEN, [0])
     starved = _solver(Limits(memory_bytes=1))
     Propagation(starved, encode(starved.graph, SEEN), [0], MARGINALS).fit_memory()
 
 
 def running() -> None:
-    """With a plan of no steps, so that this and the planner can be compiled at the same time."""
-    no_states = np.empty(0, np.int32)
-    domains = Domains(np.empty(0, DOMAIN), NO_VARIABLES, no_states, NO_VARIABLES, True)
-    plan = Plan(np.empty(0, AXIS), np.zeros(1, TENSOR), no_states, np.empty(0, STEP), np.zeros(1, TOTALS))
+    """With a plan of no steps, so that it needs no planner. What `posteriors` will need soonest is first."""
+    axes, steps = np.empty(0, np.int32), np.empty(0, STEP)
+    plan = Plan(np.empty(0, AXIS), np.zeros(1, TENSOR), axes, steps, np.zeros(1, TOTALS))
     plan.totals["lanes"] = 1
-    findings = encode(EMPTY, Conditions()).findings
-    run_plan(EMPTY, domains, plan, findings, np.empty(1), False, Deadline(UNHURRIED).at)
-
-
-def posteriors() -> None:
-    for solver in (_solver(), _solver(is_heavy=True)):
-        solver.marginals(SEEN, [0])
+    domains, findings = _no_domains(EMPTY), encode(EMPTY, Conditions()).findings
+    work, deadline = np.empty(1), Deadline(UNHURRIED).at
+    run(EMPTY, domains, plan, findings, 0, work, new_scratch(1), False, deadline)
+    narrow(EMPTY, findings, 0, NO_VARIABLES, True)
+    run_plan(EMPTY, domains, plan, findings, work, False, deadline)
 
 
 def cases() -> None:
