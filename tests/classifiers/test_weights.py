@@ -207,3 +207,11 @@ def test_a_class_prior_replaces_the_frequencies(api, prior):
 def test_a_bad_class_prior_is_refused(api, prior):
     api.put(FREQUENCIES, target="fault", weight="count")
     assert "class_prior" in api.retrain(422, class_prior=prior)["detail"]
+
+
+@pytest.mark.parametrize("structure", ["naive", "auto"])
+@pytest.mark.parametrize("weight", [1e-320, 5e-324])
+def test_the_tiniest_weights_still_give_the_classes_their_shares(api, structure, weight):
+    rows = "".join(f"{row + 0.5},{'uv'[row % 2]},{'abbb'[row % 4]},{weight}\n" for row in range(40))
+    api.put("x,kind,class,n\n" + rows, target="class", weight="n", structure=structure)
+    assert api.classify() == pytest.approx({"a": 0.25, "b": 0.75})

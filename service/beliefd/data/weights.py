@@ -87,4 +87,6 @@ def repeated_rows(weights: np.ndarray | None, columns: int = 1) -> np.ndarray | 
     if weights is None or not (total := weights.sum().item()):
         return slice(None)
     size = max(np.count_nonzero(weights), min(round(total), MAX_REPEATED_CELLS // max(columns, 1)))
-    return weights.cumsum().searchsorted((np.arange(size) + 0.5) * (total / size), side="right")
+    # A power of two changes no digit, and lets the tiniest of totals be divided.
+    ends, step = weights.cumsum() * 2.0**100, total * 2.0**100 / size
+    return ends.searchsorted((np.arange(size) + 0.5) * step, side="right")

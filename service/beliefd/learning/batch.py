@@ -1,5 +1,6 @@
 """One upload's rows on their way into a classifier: checked, counted and hashed."""
 
+import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -196,7 +197,7 @@ class TrainingBatch:
         # Fractions are no evidence that a value recurs, so rows that have them count once each, on average.
         rows, weights = after.class_counts.sum().item(), self.table.weights
         has_fractions = rows % 1 or not (weights is None or are_counts(weights))
-        scale = after.row_count / rows if has_fractions else 1.0
+        scale = min(after.row_count / rows, sys.float_info.max) if has_fractions else 1.0
         copies = repeated_rows(None if has_fractions or not self.guessed else weights)
         if grown:
             self.warnings += check_inferred_states(
