@@ -269,3 +269,11 @@ def test_an_appended_number_joins_the_range_that_holds_it(api, structure):
     assert api.classify(age=35) == api.classify(age="30-39")
     assert api.put(api.get("/export"), 200)["digest"] == answer["digest"]
     assert api.append([{"age": 50, "class": "a"}])["variables"][0]["states"][-1] == "50"
+
+
+def test_appended_numbers_may_come_with_a_new_range_and_with_gaps(api):
+    api.put("age,class\n" + "20-29,a\n30-39,b\n" * 4, target="class")
+    api.append("age,class\n45,a\n40-49,a\n37,b\nNA,b\n")
+    counts = api.get("/counts")["attributes"]["age"]["counts"]
+    assert counts == {"a": {"20-29": 4, "30-39": 0, "40-49": 2}, "b": {"20-29": 0, "30-39": 5, "40-49": 0}}
+    assert api.classify(age=41) == api.classify(age="40-49")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from beliefd.learning.kernels import survey
 from beliefd.model.classifier_attributes import gaps_among_numbers
 from beliefd.model.names import listed, quoted
 from beliefd.model.probabilities import Floats
+from beliefd.model.spellings import MISSING_AMONG_NUMBERS, readings
 from beliefd.model.variable import Variable
 
 # Past this, a variance would not fit in a float.
@@ -73,8 +75,14 @@ def with_numbers_in_ranges(table: Table, variables: Iterable[Variable]) -> Table
     for variable in variables:
         name, (values, codes) = variable.name, table.distinct(variable.name)
         is_new = [value not in variable.state_index.exact for value in values]
-        if not any(is_new) or not variable.is_measured or variable.scale is None:
+        if not any(is_new) or not variable.is_measured:
             continue
+        # Beside its numbers, the column may bring new ranges that hold them, and NA for those it lacks.
+        words = [value for value in compress(values, is_new) if not readings(value)]
+        gaps = [word for word in words if word.lower() in MISSING_AMONG_NUMBERS]
+        grown = replace(variable, states=(*variable.states, *(word for word in words if word not in gaps)))
+        variable = grown if grown.is_measured else variable
+        assert variable.scale is not None
         numbers = table.numbers(name)[0]
         states = variable.scale.states_at(numbers)
         is_moved = np.array([*is_new, False])[codes] & ~np.isnan(numbers) & (states >= 0)
@@ -85,7 +93,8 @@ def with_numbers_in_ranges(table: Table, variables: Iterable[Variable]) -> Table
                 f"in: in {table.place(rows[0])}, {quoted(number)} as {quoted(state)}."
             )
             ranges = pl.Series(variable.states).gather(np.where(is_moved, states, 0))
-            columns[name] = Column.of_series(ranges.zip_with(pl.Series(is_moved), columns[name].raw()))
+            cells = columns[name].raw().replace(gaps, None) if gaps else columns[name].raw()
+            columns[name] = Column.of_series(ranges.zip_with(pl.Series(is_moved), cells))
     return replace(table, columns=columns, warnings=warnings)
 
 
