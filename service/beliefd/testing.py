@@ -59,7 +59,10 @@ def _environment(settings: Mapping[str, Any]) -> dict[str, str]:
 def _address_once_ready(service: subprocess.Popen, log: Path) -> str:
     deadline = time.monotonic() + START_SECONDS
     while service.poll() is None and time.monotonic() < deadline:
-        if found := re.search(r'Listening on (http://[^"]+)"', log.read_text("utf-8", "replace")):
+        text = log.read_text("utf-8", "replace")
+        # It listens before it has every kernel, and a test's client may give up on a request that waits.
+        is_warm = text.count("Requests may wait") == text.count("Requests no longer wait")
+        if is_warm and (found := re.search(r'Listening on (http://[^"]+)"', text)):
             return found[1]
         time.sleep(0.05)
     pytest.fail(f"beliefd did not start. Its log:\n{log.read_text('utf-8', 'replace')}", pytrace=False)

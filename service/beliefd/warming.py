@@ -85,6 +85,7 @@ def warm_first_kernels() -> None:
             warm_kernels(REST)
         finally:
             event.unregister("numba:compile", barrier)
+            log.info("Requests no longer wait for kernels")
 
     def can_begin_again() -> bool:
         """A request cannot once it has stored or sent something. It compiles for itself."""
@@ -93,6 +94,7 @@ def warm_first_kernels() -> None:
 
     thread, barrier = threading.Thread(target=warm_the_rest, daemon=True), _Barrier(can_begin_again)
     event.register("numba:compile", barrier)
+    log.info("Requests may wait for kernels")
     thread.start()
 
 

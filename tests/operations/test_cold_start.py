@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from beliefd.api.context import QUERIES_AT_ONCE
 from beliefd.jit import cache_root
 from beliefd.resources import EXAMPLES
 from tests.support.needs import children_of, eventually
+from tests.support.server import environment
 
 pytestmark = pytest.mark.slow
 
@@ -112,3 +114,18 @@ def test_a_server_that_is_stopped_leaves_nothing_compiling(server, cache_without
     eventually(lambda: not any(map(is_running, compilers)))
     assert not list(cache.glob(f"*/*/*.{kernel}-*.nbi"))
     assert "Traceback" not in running.log
+
+
+def test_the_pytest_fixture_leaves_no_kernel_for_a_users_client_to_wait_for(cache_without, tmp_path):
+    cache = cache_without("open_path")
+    (tmp_path / "test_theirs.py").write_text(
+        f"import glob\ndef test_it(beliefd_url):\n    assert glob.glob('{cache}/*/*/*.open_path-*.nbc')\n"
+    )
+    ran = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "beliefd.testing"],
+        cwd=tmp_path,
+        env=environment() | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert "1 passed" in ran.stdout, ran.stdout + ran.stderr
