@@ -17,7 +17,7 @@ from beliefd.engine.solver import Explanation, Solver
 # Products below which a better plan is not worth looking for.
 CHEAP_MAXIMUM = 2e5
 # Products above which a search is tried first, for this share of the time, among up to so many variables.
-COSTLY_MAXIMUM, SEARCH_SHARE, MOST_SEARCHED = 1e8, 1 / 3, 2000
+COSTLY_MAXIMUM, BRANCHING_SHARE, MOST_SEARCHED = 1e8, 1 / 3, 2000
 
 
 def best(
@@ -63,9 +63,9 @@ def _seconds_to_search(solver: Solver, case: Encoded, maximum: Propagation, want
         return 0.0
     branch = Propagation(solver, case, wanted, MARGINALS, single_trial=True)
     has_hope = (
-        branch.is_affordable and FEW_BRANCHES * branch.flops / FLOPS_PER_SECOND < SEARCH_SHARE * seconds
+        branch.is_affordable and FEW_BRANCHES * branch.flops / FLOPS_PER_SECOND < BRANCHING_SHARE * seconds
     )
-    return SEARCH_SHARE * seconds if has_hope else 0.0
+    return BRANCHING_SHARE * seconds if has_hope else 0.0
 
 
 def _with_their_consequences(case: Encoded, maximised: np.ndarray) -> np.ndarray:
