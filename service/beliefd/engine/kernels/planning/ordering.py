@@ -38,17 +38,11 @@ def choose_order(plan: Plan, free: Array, passes: float, longest_search: float) 
     `passes` is how many times over the order's cost will be paid. `longest_search` is in products.
     """
     nodes, ranks = np.empty(len(plan.variables), NODE), np.empty(plan.totals[0].tensors, np.int64)
-    best, core, order = (
-        np.empty(len(free), np.int64),
-        np.empty(len(free), np.int64),
-        np.empty(len(free), np.int64),
-    )
+    best, core = np.empty(len(free), np.int64), np.empty(len(free), np.int64)
     peeled = _peel(plan, free, nodes, ranks, best, core)
-    core, heap, neighbours = (
-        core[: len(free) - peeled],
-        np.empty(len(free), np.int32),
-        np.empty(MAX_RANK + 1, np.int32),
-    )
+    core = core[: len(free) - peeled]
+    order, heap = np.empty(len(core), np.int64), np.empty(len(core), np.int32)
+    neighbours = np.empty(MAX_RANK + 1, np.int32)
     best_cost, spent, trial = np.inf, 0.0, int64(0)
     capacity, spare_visits = _starting_capacity(ranks), SPARE_VISITS + longest_search / FLOPS_PER_VISIT
     while True:
@@ -85,13 +79,13 @@ def _peel(plan: Plan, free: Array, nodes: Array, ranks: Array, order: Array, cor
             nodes[variable].tied_by += tensor * (ranks[tensor] > 1)
     count = 0
     for variable in free[::-1]:
-        while nodes[variable].ties <= 1 and not (
-            nodes[variable].is_peeled or plan.variables[variable].goes_last
-        ):
+        while nodes[variable].ties <= 1:
+            if nodes[variable].is_peeled or plan.variables[variable].goes_last:
+                break
             nodes[variable].is_peeled, order[count], tensor = True, variable, nodes[variable].tied_by
             count += 1
             ranks[tensor] -= 1
-            if ranks[tensor] == 1:
+            if ranks[tensor] == 1:  # so it no longer ties its last variable, which may be next
                 for other in axes_of(plan, tensor):
                     variable = variable if nodes[other].is_peeled else other
                 nodes[variable].ties -= 1

@@ -77,14 +77,15 @@ def make_plan(
     add_upward_steps(
         plan, order, goal, np.empty(len(order) + 1, np.int64), np.empty(2 * tables + 1, np.int64)
     )
+    # Steps that will be walked backwards must each remove their own variable.
     may_regroup = goal != MAXIMUM and goal != SAMPLES and longest_search > 0
     if may_regroup and MIN_FLOPS_REGROUPED * tables < passes * totals.flops < np.inf:
-        first, second = np.empty(totals.tensors, np.int64), np.empty(totals.tensors, np.int64)
+        spare, renamed = np.empty(totals.tensors, np.int64), np.empty(totals.tensors, np.int64)
         grouped = plan.steps[: totals.steps].copy()
-        if regroup(plan, passes, longest_search, first, np.zeros(len(graph.variables), np.int64)):
+        if regroup(plan, passes, longest_search, spare, np.zeros(len(graph.variables), np.int64)):
             grouped = plan.steps[: totals.steps].copy()
         _begin(plan, graph, domains, last, free)
-        add_regrouped_steps(plan, grouped, goal, first, second)
+        add_regrouped_steps(plan, grouped, goal, spare, renamed)
     totals.upward_tensors, totals.upward_steps = totals.tensors, totals.steps
     if goal in (MARGINALS, GRADIENT) and totals.flops < np.inf:
         add_downward_steps(plan, targets, goal, tables)
@@ -95,7 +96,10 @@ def make_plan(
 
 @kernel
 def _begin(plan: Plan, graph: Graph, domains: Domains, last: Array, free: Array) -> int:
-    """A variable with one live state is sliced out. The others are listed in `free`, and counted."""
+    """Leaves just the tables. A variable with one live state is sliced out; `free` gets the others.
+
+    Returns how many those are.
+    """
     totals, count = plan.totals[0], 0
     totals.axes = totals.tensors = totals.steps = 0
     totals.lanes, totals.cells, totals.flops = 1, 0.0, 0.0

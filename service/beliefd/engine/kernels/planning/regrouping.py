@@ -31,6 +31,7 @@ def regroup(plan: Plan, passes: float, longest_search: float, large: Array, hold
     """
     totals = plan.totals[0]
     tables, count = totals.tensors - totals.steps - 1, 0
+    smallest = max(SMALLEST_STEP, SMALLEST_SHARE * totals.flops)
     for index in range(totals.steps):
         step = plan.steps[index]
         cells = step.cells
@@ -38,9 +39,7 @@ def regroup(plan: Plan, passes: float, longest_search: float, large: Array, hold
             cells += plan.steps[read - tables - 1].cells if read > tables else 0.0
         large[count] = index
         # The last step stays small, since a lone target's marginal is taken from its inputs.
-        count += (
-            cells >= max(SMALLEST_STEP, SMALLEST_SHARE * totals.flops) and plan.tensors[step.out].rank > 0
-        )
+        count += cells >= smallest and plan.tensors[step.out].rank > 0
     _make_room(plan, tables)
     sweep, heat, saved = int64(0), HEAT, 0.0
     while heat > 0:
@@ -80,6 +79,7 @@ def _try_move(
         for variable in axes_of(plan, tensor):
             holders[variable] |= flag
     inner_cells = outer_cells = cells = 1.0
+    # The new product's axes are listed past all the others', until the move is taken.
     spare, rank = plan.tensors[plan.totals[0].tensors - 1].axes_start + min(tables, MAX_RANK), 0
     for tensor in (staying, joining, leaving):
         for variable in axes_of(plan, tensor):
@@ -92,7 +92,8 @@ def _try_move(
             cells, rank = cells * (size if is_kept else 1), rank + is_kept
     before = inner.cells + outer.cells + CELL_FLOPS * product.cells
     after = inner_cells + outer_cells + CELL_FLOPS * cells
-    if after >= min(before * (1 - heat * np.log(1 - 2 * chance % 1)), HOPELESS):
+    luck = -np.log(1 - 2 * chance % 1)  # from the digits that did not choose the move
+    if after >= min(before * (1 + heat * luck), HOPELESS):
         return 0.0
     for place in range(rank):
         plan.axes[product.axes_start + place] = plan.axes[spare + place]
