@@ -31,6 +31,8 @@ def run(context):
         rows = list(csv.reader(io.StringIO(answer.decode())))[1:]
         for row, expected in zip(rows, found[0] if found else (), strict=False):
             agrum.check_close(map(float, row[:-2]), expected)
+        # The peer's time is the best of several passes over the cases, so ours has a second pass too.
+        later = min(later, median_of(post, 7)[0])
         note = "" if count == CASES else f"peer timed on {count}"
         theirs = theirs and theirs * CASES / count
         yield Row(

@@ -49,7 +49,7 @@ def check_options(given: Given, known: Iterable[str], format_name: str) -> None:
     """Of the options `known` to a route, refuses any that is only for other formats."""
     own = {*ROW_FORMATS[format_name], *(["totals"] if format_name in TABLE_FORMATS else [])}
     for_others = {"totals", *chain.from_iterable(ROW_FORMATS.values())} - own
-    refuse_others(given, set(known) - for_others, f"rows as {format_name.upper()}")
+    refuse_others(given, set(known) - for_others, f"a body in {format_name.upper()}")
 
 
 def read_table(

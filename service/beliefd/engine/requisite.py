@@ -18,10 +18,12 @@ from beliefd.engine.kernels.planning.plans import LIGHT_FLOPS, PLANNING_FLOPS, m
 from beliefd.engine.kernels.running.possibility import find_possible
 from beliefd.engine.kernels.structures import MARGINALS, NONE, Graph
 from beliefd.engine.propagation import domains_of
-from beliefd.engine.solver import Solver
+from beliefd.engine.solver import Positions, Solver
 
 # The rest must have this share of the tables, and this many cases × tables, to repay the cutting.
 MIN_REST_SHARE, MIN_REST_WORK = 0.25, 30_000
+# A large table counts as one more for each so many of its cells.
+CELLS_PER_TABLE = 200
 # The words of cases that are checked at once, and what a product on them costs in ordinary ones.
 MAX_WORDS, BITS_PRODUCT = 16, 10
 
@@ -35,14 +37,17 @@ class Requisite(NamedTuple):
 def requisite_part(solver: Solver, cases: Encoded, targets: np.ndarray) -> Requisite | None:
     """None if it would save little."""
     graph, findings = cases.graph, cases.findings
-    if len(findings.weighted) or len(findings.states) * len(graph.variables) < MIN_REST_WORK:
+    if len(findings.weighted) or not len(findings.states):
+        return None
+    least_rest = MIN_REST_WORK / len(findings.states)
+    if len(graph.variables) + len(graph.values) / CELLS_PER_TABLE < least_rest:
         return None
     known, others = _by_gaps(cases)
     relevant = domains_of(known, np.append(others, targets), drop_states=False).relevant
     scopes = _scopes(graph, relevant)
     part = _linked(scopes, targets.tolist(), set(known.findings.observed.tolist()))
     rest = list(scopes.keys() - part)
-    if len(rest) < max(MIN_REST_SHARE * len(scopes), MIN_REST_WORK / len(findings.states)):
+    if _as_tables(graph, rest) < max(MIN_REST_SHARE * _as_tables(graph, relevant), least_rest):
         return None
     has_zeros = graph.variables["has_zeros"][rest].any()
     is_possible = which_are_possible(solver, cases) if has_zeros else np.ones(len(findings.states), np.bool_)
@@ -77,6 +82,10 @@ def which_are_possible(solver: Solver, cases: Encoded) -> np.ndarray | None:
         rows = slice(first, first + words * WORD)
         find_possible(cases.graph, plan, cases.cases(rows).findings, work, is_possible[rows])
     return is_possible
+
+
+def _as_tables(graph: Graph, owners: Positions) -> float:
+    return len(owners) + graph.variables["rows"][owners] @ graph.variables["states"][owners] / CELLS_PER_TABLE
 
 
 def _by_gaps(cases: Encoded) -> tuple[Encoded, np.ndarray]:
