@@ -65,11 +65,23 @@ def in_a_loop(engine, network, job):
     return answers
 
 
-def fastest(path, cases, job=posteriors, engines=ENGINES):
+def against(time_ours, *arguments):
+    """Our best seconds and our results, and then as `fastest`.
+
+    The peer's time is the best of its modes, so ours has a pass just before each of those. On a machine whose
+    speed varies, both then have the same chances.
+    """
+    passes = []
+    theirs = fastest(*arguments, before_each=lambda: passes.append(time_ours()))
+    return min(seconds for seconds, _ in passes), passes[0][1], *theirs
+
+
+def fastest(path, cases, job=posteriors, engines=ENGINES, before_each=lambda: None):
     """The best mode's name, median seconds and results. The last two are None if no mode finished."""
     best = ("pyAgrum", None, None)
     for engine in engines:
         for threads in THREADS:
+            before_each()
             found = in_child(
                 _time_mode, path, cases, job, engine, threads, best[1], seconds=SECONDS_FOR_A_MODE
             )

@@ -24,15 +24,15 @@ def run(context):
         context.server.put(workload.name, workload.path.read_bytes())
         path = f"/v1/models/{workload.name}/posterior?targets={quote(target)}"
         post = partial(context.server.request, "POST", path, as_csv(cases))
-        (first, _), (later, answer) = timed(post), median_of(post, 7)
+        first, _ = timed(post)
 
         count = CASES if len(workload.names) < 100 and workload.is_small else CASES_FOR_A_SLOW_PEER
-        peer, theirs, found = agrum.fastest(workload.path, [(target, cases[:count])], agrum.in_a_loop)
+        later, answer, peer, theirs, found = agrum.against(
+            partial(median_of, post, 7), workload.path, [(target, cases[:count])], agrum.in_a_loop
+        )
         rows = list(csv.reader(io.StringIO(answer.decode())))[1:]
         for row, expected in zip(rows, found[0] if found else (), strict=False):
             agrum.check_close(map(float, row[:-2]), expected)
-        # The peer's time is the best of several passes over the cases, so ours has a second pass too.
-        later = min(later, median_of(post, 7)[0])
         note = "" if count == CASES else f"peer timed on {count}"
         theirs = theirs and theirs * CASES / count
         yield Row(

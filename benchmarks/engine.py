@@ -1,5 +1,7 @@
 """The engine in process, names in and Python numbers out: four cells for each network."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from beliefd.budget import Budget
@@ -14,6 +16,8 @@ from benchmarks.harness import Row, median_over
 from benchmarks.workloads import all_workloads
 
 LEAST_RATIO = 10
+# The cells on which the peer needs longer have a mean of their own, whose target is 80.
+HEAVY_SECONDS = 0.01
 
 
 def case_count(workload):
@@ -31,15 +35,16 @@ def cells(context, workload, group):
     for pattern, asked in product(("random", "leaves"), ("all", "one")):
         rng = context.random(workload.name, pattern, asked)
         requests = workload.requests(rng, pattern, asked, case_count(workload))
-        ours, answers = median_over(requests, answer)
-        peer, theirs, expected = agrum.fastest(workload.path, requests)
+        time_ours = partial(median_over, requests, answer)
+        ours, answers, peer, theirs, expected = agrum.against(time_ours, workload.path, requests)
         agrum.check_posteriors(answers, expected)
-        # The peer's time is the best of several passes over the cases, so ours has a second pass too.
-        ours = min(ours, median_over(requests, answer)[0])
         yield Row(group, f"{workload.name} {pattern} {asked}", ours, peer, theirs, LEAST_RATIO)
 
 
 def run(context):
     warm_up()
     for workload in all_workloads(context):
-        yield from cells(context, workload, "Engine")
+        for row in cells(context, workload, "Engine"):
+            yield row
+            if row.theirs and row.theirs > HEAVY_SECONDS:
+                yield replace(row, group="Engine, heavy cells", target=None)

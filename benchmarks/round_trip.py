@@ -23,11 +23,9 @@ def run(context):
         requests = workload.requests(
             context.random(workload.name, "http"), "random", "all", case_count(workload)
         )
-        ours, answers = median_over(requests, ask)
-        peer, theirs, expected = agrum.fastest(workload.path, requests)
+        time_ours = partial(median_over, requests, ask)
+        ours, answers, peer, theirs, expected = agrum.against(time_ours, workload.path, requests)
         agrum.check_posteriors(answers, expected)
-        # The peer's time is the best of several passes over the cases, so ours has a second pass too.
-        ours = min(ours, median_over(requests, ask)[0])
         yield Row("HTTP round trip", workload.name, ours, peer, theirs, LEAST_RATIO)
         if workload.name in HARDEST:
             requests = workload.requests(context.random(workload.name, "hardest"), "leaves", "all", 9)
