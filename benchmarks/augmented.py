@@ -99,7 +99,7 @@ def compare(context, name, cells, classes):
     seconds, answers = [], [[], [], [], []]
 
     def classified(structure, cases):
-        data = cases.to_csv(index=False).encode()
+        data = cases.to_csv(index=False, na_rep="?").encode()  # or a case with nothing known is an empty line
         answer = pd.read_csv(io.BytesIO(server.request("POST", f"/v1/models/{structure}/classify", data)))
         chances = answer.filter(like=f"{TARGET}=").rename(columns=lambda each: each.partition("=")[2])
         return chances.set_axis(cases.index)
