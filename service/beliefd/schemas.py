@@ -3,6 +3,7 @@
 import json
 import traceback
 from collections.abc import Iterator
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -109,12 +110,13 @@ def validated(schema: Schema, document: Any, noun: str = "field", place: str = "
 @lru_cache(maxsize=1024)
 def _narrowed(schema: Schema, given: frozenset[str]) -> Schema:
     """Without the optional fields that were left out, since looking for those takes most of a load's time."""
-    needed = [
-        name
+    narrowed = copy(schema)  # a new one would take a hundred times as long to make
+    narrowed.load_fields = {
+        name: field
         for name, field in schema.load_fields.items()
         if name in given or field.required or field.load_default is not missing
-    ]
-    return type(schema)(only=needed, unknown=schema.unknown)
+    }
+    return narrowed
 
 
 def refusal(error: ValidationError, schema: Schema, noun: str = "field", place: str = "") -> InvalidRequest:

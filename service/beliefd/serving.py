@@ -92,7 +92,9 @@ class Master(BaseApplication):
 
 
 class _Logger(Logger):
-    """Sends gunicorn's warnings to our log."""
+    """Sends gunicorn's warnings to our log. Requests are logged by the app."""
+
+    access_log_enabled = False
 
     def setup(self, cfg: Any) -> None:
         self.loglevel = logging.WARNING

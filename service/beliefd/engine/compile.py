@@ -89,14 +89,15 @@ class CompiledModel:
         return [(variable.name, variable.states) for variable in self.variables]
 
     @cached_property
+    def state_positions(self) -> list[tuple[str, dict[str, int]]]:
+        """As `labels`. Variables with the same states share a dictionary, which then stays in the cache."""
+        alike = {variable.states: variable for variable in self.variables}
+        return [(variable.name, alike[variable.states].state_index.exact) for variable in self.variables]
+
+    @cached_property
     def exact_states(self) -> dict[str, tuple[int, dict[str, int]]]:
         """Each variable's position and its states' positions, for names spelled just as the model's are."""
-        # Variables with the same states share an index, so that a long list of evidence stays in the cache.
-        alike = {variable.states: variable for variable in self.variables}
-        return {
-            variable.name: (position, alike[variable.states].state_index.exact)
-            for position, variable in enumerate(self.variables)
-        }
+        return {name: (position, states) for position, (name, states) in enumerate(self.state_positions)}
 
     @cached_property
     def decisions(self) -> Sequence[int]:

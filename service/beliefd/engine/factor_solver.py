@@ -46,13 +46,13 @@ class FactorSolver(Solver):
             observed = conditions.observed
             question = array("q", [*observed, *observed.values()])
             question.extend(targets)
-            numbers = solve_observed(self.graph, question, len(observed), most_cells, deadline)
+            numbers = solve_observed(tuple(self.graph), question, len(observed), most_cells, deadline)
             if not math.isnan(numbers[0]):
-                return Marginals(numbers.pop(0), numbers)
+                return numbers.pop(0), numbers
             case, wanted, row = encode(self.graph, conditions), np.array(targets, np.int64), np.array(numbers)
         if math.isnan(row[0]):
             self._heavy_marginals(case, wanted, row)
-        return Marginals(float(row[0] + case.log_scale[0]), row[1:].tolist())
+        return float(row[0] + case.log_scale[0]), row[1:].tolist()
 
     def marginals_of_cases(
         self, cases: Cases, targets: Positions, needs_evidence: bool = True

@@ -59,14 +59,14 @@ class RowSolver(Solver):
         rows, logs = self._weighed(conditions)
         counts = [self.compiled.state_counts[target] for target in targets]
         if not len(rows):
-            return Marginals(-np.inf, [0.0] * sum(counts))
+            return -np.inf, [0.0] * sum(counts)
         weights = np.exp(logs - logs.max())
         sums = [
             np.bincount(self._assignments[rows, target], weights, count)
             for target, count in zip(targets, counts, strict=True)
         ]
         shares = np.concatenate([[], *(each / each.sum() for each in sums)])
-        return Marginals(float(logs.max() + np.log(weights.sum())), shares.tolist())
+        return float(logs.max() + np.log(weights.sum())), shares.tolist()
 
     def marginals_of_cases(
         self, cases: Cases, targets: Positions, needs_evidence: bool = True

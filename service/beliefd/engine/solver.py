@@ -13,11 +13,8 @@ from beliefd.errors import Problem
 from beliefd.model.probabilities import Floats
 
 Positions = Sequence[int] | np.ndarray
-
-
-class Marginals(NamedTuple):
-    log_evidence: float
-    probabilities: list[float]  # each target's distribution in turn
+# The log evidence, and each target's distribution in turn.
+Marginals = tuple[float, list[float]]
 
 
 class SolvedCases(NamedTuple):
@@ -42,7 +39,7 @@ class Solver(ABC):
         self.compiled, self.budget, self.limits, self.deadline = compiled, budget, budget.limits, deadline
 
     def log_evidence(self, conditions: Conditions) -> float:
-        return self.marginals(conditions, ()).log_evidence
+        return self.marginals(conditions, ())[0]
 
     def log_evidence_without_each(self, conditions: Conditions, findings: Sequence[Finding]) -> Floats:
         """With all of the findings but each one in turn. NaN where there is no quicker way than to ask."""

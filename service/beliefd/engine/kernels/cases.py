@@ -80,12 +80,14 @@ def solve_cases(
 @unvectorised
 @entry_point
 def solve_observed(
-    graph: Graph, question: Array, count: int, most_cells: float, deadline: float
+    fields: tuple, question: Array, count: int, most_cells: float, deadline: float
 ) -> list[float]:
     """One case's row. `question` is a buffer of `count` observed variables, their states, and the targets.
 
-    Passing NumPy arrays in and out would take longer than answering a small query.
+    Passing NumPy arrays in and out would take longer than answering a small query. So would matching a named
+    tuple's type, which is why the graph comes as its `fields`.
     """
+    graph = Graph(*fields)
     numbers, states = np.frombuffer(question, np.int64), np.empty((1, count), np.int32)
     for column in range(count):
         states[0, column] = numbers[count + column]
