@@ -28,10 +28,26 @@ class Matrices(NamedTuple):
 
 @inlined
 def by_matrices(kinds: Kinds, matrices: Matrices, sweep: Sweep, spare: Array, start: int, end: int) -> int:
-    """Takes a sweep's turns from `start` on, and returns the first whose slice needs its plan, or `end`.
+    """Takes a sweep's turns from `start` on, and returns the first whose slice needs its plan, or `end`."""
+    # Given the number of linked states as a constant, the compiler unrolls each loop over them.
+    size = spare.shape[1]
+    if size == 2:
+        return _take_turns(kinds, matrices, sweep, spare, start, end, np.uint64(2))
+    if size == 3:
+        return _take_turns(kinds, matrices, sweep, spare, start, end, np.uint64(3))
+    if size == 4:
+        return _take_turns(kinds, matrices, sweep, spare, start, end, np.uint64(4))
+    return _take_turns(kinds, matrices, sweep, spare, start, end, np.uint64(size))
 
-    With few linked states, dividing a message by its total takes longer than all else. So the next slice does
-    not wait for that: it starts from the `cells` as they are, and multiplies its result by the `factor`.
+
+@inlined
+def _take_turns(
+    kinds: Kinds, matrices: Matrices, sweep: Sweep, spare: Array, start: int, end: int, size: np.uint64
+) -> int:
+    """With few linked states, dividing a message by its total takes longer than all else.
+
+    So the next slice does not wait for that: it starts from the `cells` as they are, and multiplies its
+    result by the `factor`.
     """
     way, after, factor = np.uint64(sweep.backwards), sweep.afters[0], 1.0
     cells, shares = spare[0], spare[1]
@@ -72,9 +88,9 @@ def by_matrices(kinds: Kinds, matrices: Matrices, sweep: Sweep, spare: Array, st
             total, in_logs = 0.0, True
         else:
             weights_in, weights_out = matrices.weights[row_in], matrices.weights[row_out]
-            for place in range(np.uint64(len(cells))):
+            for place in range(size):
                 shares[place] = (cells[place] if cells[place] > 0 else 0.0) * weights_in[place]
-            total, least = _multiply(shares, matrices.plain[matrix], way, weights_out, factor, cells)
+            total, least = _multiply(shares, matrices.plain[matrix], way, weights_out, factor, cells, size)
             in_logs = least < SAFE_SUM and _mend(
                 incoming,
                 matrices.log_weights[row_in],
@@ -92,8 +108,8 @@ def by_matrices(kinds: Kinds, matrices: Matrices, sweep: Sweep, spare: Array, st
 
         if len(kinds.targets):
             past = filtered if sweep.backwards else cells
-            _write_marginals(past, after, shares, kinds.targets, kinds.findings[own], answers)
-        for place in range(np.uint64(len(cells))):
+            _write_marginals(past, after, shares, kinds.targets, kinds.findings[own], answers, size)
+        for place in range(size):
             outgoing[place] = cells[place] * factor
         if not sweep.backwards:
             sweep.evidences[number] = evidence
@@ -102,10 +118,16 @@ def by_matrices(kinds: Kinds, matrices: Matrices, sweep: Sweep, spare: Array, st
 
 @inlined
 def _multiply(
-    shares: Array, both_ways: Array, way: np.uint64, weights: Array, factor: float, result: Array
+    shares: Array,
+    both_ways: Array,
+    way: np.uint64,
+    weights: Array,
+    factor: float,
+    result: Array,
+    size: np.uint64,
 ) -> tuple[float, float]:
     """Returns the sum of the result, and its least cell."""
-    size, total, least = np.uint64(len(result)), 0.0, 1.0
+    total, least = 0.0, 1.0
     is_short, by_result = size <= LONGEST_UNVECTORISED, both_ways[np.uint64(1) - way]
     if not is_short:
         _add_rows(shares, both_ways[way], result)
@@ -193,18 +215,24 @@ def _trace_back(
 
 @inlined
 def _write_marginals(
-    before: Array, after: Array, joint: Array, targets: Array, findings: Array, answers: Array
+    before: Array,
+    after: Array,
+    joint: Array,
+    targets: Array,
+    findings: Array,
+    answers: Array,
+    size: np.uint64,
 ) -> None:
     """From two messages about the same variables. Each target is one of those, or else is observed."""
     total, has_logs = 0.0, False
-    for place in range(np.uint64(len(joint))):
+    for place in range(size):
         joint[place] = before[place] * after[place]
         total, has_logs = total + joint[place], has_logs | (before[place] < 0) | (after[place] < 0)
     if has_logs:
         total = _join_logs(before, after, joint)
     for target in targets:
         if target.stride and target.states == len(joint):
-            for place in range(np.uint64(len(joint))):
+            for place in range(size):
                 answers[np.uint64(target.start) + place] = joint[place] / total
         elif target.stride:
             _sum_onto(joint, target.stride, answers[target.start : target.start + target.states])
