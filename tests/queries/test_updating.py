@@ -202,10 +202,9 @@ def test_states_come_from_the_rows_and_grow(service):
 def test_the_default_states_and_declared_ones_stay(service):
     assert service.store(PAIR).client.get(URL).json["variables"][0]["states_from_data"]
     made(service.client.put(URL, json=exported(service)), 200)
-    assert states(fit(service, "A,B\nFALSE,true\nfalse,unknown\n")) == [
-        ["true", "false"],
-        ["true", "false", "unknown"],
-    ]
+    fitted = fit(service, "A,B\nFALSE,true\nfalse,unknown\n")
+    assert states(fitted) == [["true", "false"], ["true", "false", "unknown"]]
+    assert "'unknown', first in line 3" in fitted["warnings"][0]
     service.refusal("rows", "unknown_state", "A,B\nflase,true\n")
     service.refusal("fit?base=1", "unknown_state", "A,B\nture,true\ntrue,true\n")
     for closed in (

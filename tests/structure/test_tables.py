@@ -287,6 +287,23 @@ def test_ranges_rise_and_retrain_still_reads_numbers_by_them(learner):
     assert learner.post("retrain")["digest"] == grown["digest"]
 
 
+@pytest.mark.parametrize(
+    ("usual", "stray", "cause"),
+    [
+        (("1", "2", "3"), "oops", "holds numbers, but also 'oops'"),
+        (("1", "2", "3"), "2.5", "looks numeric"),
+        (("2024-01-15", "2024-02-15"), "15/01/2024", "dates spelled like"),
+    ],
+)
+def test_an_append_is_refused_if_retrain_would_doubt_it(learner, usual, stray, cause):
+    learner.learn("k,y\n" + "".join(f"{each},a\n{each},b\n" for each in usual) * 10)
+    assert cause in learner.call("POST", "/rows", f"k,y\n{stray},a\n", [422])["detail"]
+    learner.post("rows", f"k,y\n{usual[0]},c\n")
+    learner.post("retrain", {"categorical": ["k"]})
+    learner.post("rows", f"k,y\n{stray},a\n")
+    assert stray in variable_in(learner.post("retrain", {}), "k")["states"]
+
+
 def test_retrain_keeps_the_bins_that_appended_rows_have_named(learner):
     age = variable_in(learner.learn(frame := patients(100)), "age")
     learner.post("rows", changed("age", 0, age["states"][0], frame))

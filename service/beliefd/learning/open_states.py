@@ -7,13 +7,14 @@ import numpy as np
 
 from beliefd.budget import Deadline
 from beliefd.data.column import Column, coded_columns
+from beliefd.data.doubts import Doubts
 from beliefd.data.fit_record import CompleteCounts, FitRecord
 from beliefd.data.states import assign_states
 from beliefd.data.table import Table
 from beliefd.errors import AmbiguousInput
-from beliefd.learning.column_types import MAX_WHOLE_STATES, inferred_type
+from beliefd.learning.column_types import MAX_WHOLE_STATES, check_inferred_states, inferred_type
 from beliefd.limits import Limits
-from beliefd.model.classifier_attributes import gaps_among_numbers
+from beliefd.model.classifier_attributes import CategoricalAttribute, gaps_among_numbers
 from beliefd.model.distributions import Decision
 from beliefd.model.domains import Labels
 from beliefd.model.names import listed, quoted
@@ -35,7 +36,9 @@ def with_states_from(record: FitRecord, table: Table, limits: Limits) -> tuple[F
         grown = _grown(variable, table, record.case, deadline, is_first=node.states_from_data)
         if node.states_from_data or grown is not variable:
             changed[name] = grown
-        if not node.states_from_data and (new := grown.states[len(variable.states) :]):
+        # At a first fit every state is new, but a third beside true and false may stand for a gap.
+        is_news = not node.states_from_data or set(DEFAULT_STATES) <= set(grown.states)
+        if is_news and (new := [state for state in grown.states if state not in variable.state_index.exact]):
             place = table.place(table.columns[name].first_row(new[0]) or 0)
             warnings.append(f"{quoted(name)} has gained the states {listed(new)}, first in {place}.")
     if not changed:
@@ -50,6 +53,23 @@ def with_states_from(record: FitRecord, table: Table, limits: Limits) -> tuple[F
     counts = record.counts and _padded(record.counts, origin, network)
     names = tuple(dict.fromkeys([*record.open_states, *changed]))
     return replace(record, origin=network, open_states=names, counts=counts), warnings
+
+
+def check_can_learn_again(before: FitRecord, after: FitRecord, table: Table, deadline: Deadline) -> list[str]:
+    """A learned network's new states get the checks of its next `retrain`. Gives their warnings."""
+    if before.structure is None:
+        return []
+    attributes, doubts = [], Doubts()
+    for old, new in zip(before.origin.variables, after.origin.variables, strict=True):
+        if len(new.states) > (known := len(old.states)) and new.name not in before.structure["categorical"]:
+            codes = read_states(table, new.name, Labels(new), deadline)[0]
+            counts = np.bincount(codes[codes >= 0], minlength=len(new.states))
+            # The stored rows are not at hand. The checks only ask whether a new state is rare beside them.
+            counts[:known] += -(-before.row_count // known)
+            attributes.append(CategoricalAttribute(new.name, new.states, counts[None], False))
+    warnings = check_inferred_states(attributes, table, doubts, 1.0, appending=True, takes_text=False)
+    doubts.refuse_any()
+    return warnings
 
 
 def without_unseen_states(record: FitRecord, table: Table, deadline: Deadline) -> FitRecord:

@@ -24,7 +24,7 @@ from beliefd.data.weights import about_light_weights, check_some_weight, with_we
 from beliefd.errors import Problem
 from beliefd.learning.fitting import FitSettings, Fitted, fit
 from beliefd.learning.observations import STORED_ROW, Observations, joined, read_observations
-from beliefd.learning.open_states import with_states_from, without_unseen_states
+from beliefd.learning.open_states import check_can_learn_again, with_states_from, without_unseen_states
 from beliefd.learning.retraining import Pattern, dropped_rows
 from beliefd.learning.swaps import check_no_swap
 from beliefd.model.names import listed
@@ -60,9 +60,11 @@ def add_rows(
     before, table = record, _with_plain_numbers(record.origin, table)
     counting = without_weightless(table)
     record, gained = with_states_from(record, counting, budget.limits)
-    if gained and swapped != "keep":
+    if gained and before.row_count and swapped != "keep":
         check_no_swap(before.origin, counting)
-    observations = read_observations(record.origin, counting, Deadline(budget.limits))
+    deadline = Deadline(budget.limits)
+    gained += check_can_learn_again(before, record, counting, deadline)
+    observations = read_observations(record.origin, counting, deadline)
     warnings = [*table.warnings, *gained, *([] if before.row_count else about_light_weights(table))]
     read_before = [name for name in before.columns if name in record.origin.index.exact]
     if absent := [name for name in read_before if name not in table.columns]:
