@@ -258,6 +258,17 @@ def test_a_kept_zero_gives_way_to_a_case_that_it_rules_out(service):
     assert tables(service)["B"][1][0] == pytest.approx(2 / 3)
 
 
+@pytest.mark.parametrize("tiny", [1e-250, 1e-310, 5e-324])
+def test_em_starts_from_entries_however_small(service, tiny):
+    variables = [
+        {"name": "A", "table": [0.5, 0.5]},
+        {"name": "B", "parents": ["A"], "table": [[1, tiny]] * 2},
+    ]
+    service.store({"kind": "network", "variables": variables})
+    answer = fit(service, "B\n" + "true\nfalse\nfalse\n" * 40, "strength=0")
+    assert answer["log_likelihood"] == pytest.approx(40 * math.log(1 / 3) + 80 * math.log(2 / 3))
+
+
 def test_em_that_runs_out_of_time_says_that_it_has_not_converged(service, monkeypatch):
     monkeypatch.setattr("beliefd.learning.em.SPARE_SECONDS", 1000)
     answer = fit(service.store(PAIR), "A,B\ntrue,true\n,false\n")

@@ -28,6 +28,8 @@ SOFTENING = 0.01
 # Stop when fewer passes than this would fit in the time left.
 SPARE_PASSES = 3
 SPARE_SECONDS = 0.1
+# A model may come with a smaller entry, by which the derivative would overflow.
+SMALLEST_WITH_A_DERIVATIVE = 1e-290
 
 
 @dataclass
@@ -77,6 +79,7 @@ class Passes(ABC):
     def under(self, values: Floats) -> tuple[Floats, Floats]:
         """Each case's log probability, and each entry's expected count: itself times the derivative by it."""
         started, laid_out = clock(), self._graph.values.copy()
+        values = np.where(values > 0, np.maximum(values, SMALLEST_WITH_A_DERIVATIVE), 0.0)
         laid_out[self._places] = values[self._entries_there]
         log_evidences, gradient = self._gradient(laid_out)
         self._seconds_for_a_pass = clock() - started
