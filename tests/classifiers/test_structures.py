@@ -292,6 +292,19 @@ def test_auto_is_near_the_truth_where_columns_repeat_each_other(api):
     assert log_loss(api, halves) < min(naive, 1.1 * best)
 
 
+@pytest.mark.parametrize("class_count", [8, 9, 17])
+def test_auto_is_near_the_truth_however_many_the_classes(api, class_count):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(class_count, size=4000)
+    signal = rng.normal(size=4000) + classes / 2
+    copies = {f"x{number}": (signal + 0.1 * rng.normal(size=4000)).round(2) for number in range(4)}
+    rows = as_rows(copies | {"class": classes})
+    logs = -np.square(signal[:, None] - np.arange(class_count) / 2) / 2
+    best = (np.logaddexp.reduce(logs, axis=1) - logs[np.arange(4000), classes])[3000:].mean()
+    api.train(rows[:3000], structure="auto")
+    assert log_loss(api, rows[3000:]) < 1.03 * best
+
+
 def test_auto_does_not_depend_on_the_order_of_columns(api):
     rows = mixed(0)
     api.put(as_csv(rows), target="class", structure="auto")

@@ -4,6 +4,7 @@ They minimise the log loss of the class, with each row predicted from counts tha
 discount the columns that say little or repeat others, and shifts do what a logistic regression would.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,15 +15,8 @@ import numpy as np
 from beliefd.budget import BytesPer, Deadline
 from beliefd.errors import TooLarge
 from beliefd.learning.batch import TrainingBatch
-from beliefd.learning.tuning_kernels import (
-    Places,
-    Tables,
-    class_loss,
-    enter_rows,
-    fill_gradient,
-    fill_logits,
-    turn_downhill,
-)
+from beliefd.learning.pack_kernels import PACK
+from beliefd.learning.tuning_kernels import REMEMBERED_STEPS, Places, Problem, Singles, enter_rows, minimise
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier
 from beliefd.model.classifier_attributes import CategoricalAttribute, TextAttribute
@@ -36,13 +30,13 @@ USUAL_WEIGHTS, WEIGHT_DEVIATION = (0.6, 0.25), 0.45
 # More attributes than these repeat each other more, so their usual weights fall as the root of their number.
 FEW_ATTRIBUTES = 4
 # Of the shifts of labels, those of a few whole numbers, and slopes. The attributes divide these variances.
-LABEL_DEVIATION, NUMBER_DEVIATION, SLOPE_DEVIATION = 1.9, 1.0, 2.5
+LABEL_DEVIATION, NUMBER_DEVIATION, SLOPE_DEVIATION = 1.9, 1.0, 3.5
 # A slope runs along the numbers, and this much along their ranks, which no outlier can stretch.
 RANK_SHARE = 0.15
 # The attributes' own likelihood counts a little too, which keeps tables true where others are summed out:
 # as this share of the rows, and this many more.
 GENERATIVE_SHARE, GENERATIVE_ROWS = 0.02, 4
-MAX_EVALUATIONS, MIN_GAIN_FOR_A_ROW, REMEMBERED_STEPS = 30, 2e-4, 6
+MIN_GAIN_FOR_A_ROW = 6e-4
 DECIMALS = 4
 
 
@@ -94,10 +88,10 @@ def tuned(
     pairs, groups = model.pairs_by_place(), states.group_counts.tolist()
     paired_cells = sum(counts[:, 0].size * groups[parent] for parent, counts in pairs.values())
     check_size(states.counts.size + paired_cells, limits)
-    loss = _Loss(Ratios(states, pairs), sample, texts)
-    weights, shifts = loss.unpacked(_minimised(loss, MIN_GAIN_FOR_A_ROW * sample.weights.sum(), deadline))
+    weights, shifts = _solved(_problem(Ratios(states, pairs), sample, texts), deadline)
+    shifts = shifts[: len(states.counts)]
     tree, by_name, starts = untuned(model.tree), {}, states.starts.tolist()
-    for place, (name, own, paired) in enumerate(zip(names, *weights.tolist(), strict=True)):
+    for place, (name, (own, paired)) in enumerate(zip(names, weights.tolist(), strict=False)):
         tree[name] = Link(tree[name].parent, (own, paired))
         if (attribute := model.discrete.get(name)) is not None:
             by_name[name] = np.zeros((len(shifts), len(attribute.values)))
@@ -134,119 +128,109 @@ def _words(text: TextAttribute, sample: Sample) -> tuple[np.ndarray, np.ndarray,
     return rows.repeat(times), words.repeat(times), np.bincount(rows, changes, len(sample.rows))
 
 
-class _Loss:
-    """Its argument holds the weights' roots, and then each class's slopes and shifts.
+def _entered(
+    ratios: Ratios, sample: Sample, texts: list[TextAttribute]
+) -> tuple[Places, np.ndarray, Singles]:
+    """The cells of each row's values, where each row's start, and how its class's logs change without it."""
+    states, (count, height) = ratios.states, sample.codes.shape
+    cells = np.empty((height, count), np.uint32)
+    left_out = np.zeros((height, _padded(2 * len(states.sizes))), np.float32)
+    layout, changes = (
+        (ratios.parents, states.starts, states.groups, ratios.first_cells),
+        ratios.changes_without(sample.weights[0]),
+    )
+    enter_rows(sample.codes, sample.classes, *layout, changes, cells, left_out)
+    entries, row_starts = cells.ravel(), np.arange(height + 1) * count
+    for place, text in enumerate(texts, start=count):
+        rows, words, left_out[:, 2 * place] = _words(text, sample)
+        entries = np.insert(entries, row_starts[rows + 1], ratios.first_cells[place] + words)
+        row_starts += bounds(np.bincount(rows, minlength=height))
+    return entries, row_starts.astype(np.uint64), left_out
 
-    Each is measured from its prior's mean, in units that make the loss curve about equally along them all.
+
+def _padded(count: int) -> int:
+    return count + -count % PACK
+
+
+def _in_packs(by_class: Floats) -> Singles:
+    """Classes that only fill the last block have zeros."""
+    packs = np.zeros((_padded(len(by_class)) // PACK, by_class.shape[1], PACK), np.float32)
+    for first, block in zip(range(0, len(by_class), PACK), packs, strict=True):
+        block[:, : len(by_class) - first] = by_class[first : first + PACK].T
+    return packs.reshape(len(packs), -1)
+
+
+def _problem(ratios: Ratios, sample: Sample, texts: list[TextAttribute]) -> Problem:
+    states, height, weight = ratios.states, len(sample.rows), float(sample.weights[0])
+    count, (class_count, cell_count) = len(states.sizes), ratios.logs.shape
+    cells, row_starts, left_out = _entered(ratios, sample, texts)
+    # Bins have a slope alone, and words not even that.
+    has_shifts = [isinstance(each, CategoricalAttribute) for each in sample.model.discrete.values()]
+    deviations = np.where(states.is_label[states.starts[:-1]], LABEL_DEVIATION, NUMBER_DEVIATION)
+    deviations *= np.array(has_shifts + [False] * len(texts)) / math.sqrt(count)
+    places = _places(states) * (SLOPE_DEVIATION / math.sqrt(count))
+    usual = np.multiply(USUAL_WEIGHTS, math.sqrt(FEW_ATTRIBUTES / max(count, FEW_ATTRIBUTES)))
+    # Without a parent, the second weight is 0 and stays so.
+    roots = np.zeros(left_out.shape[1], np.float32)
+    roots[: 2 * count] = (np.sqrt(usual) * (ratios.parents[:, None] >= [-1, 0])).ravel()
+    shares = np.bincount(sample.classes, minlength=_padded(class_count)) / height
+    by_cell = np.multiply(np.bincount(cells, minlength=cell_count + 1)[:-1], weight)
+    blocks = len(shares) // PACK
+    logs, chances, on_logs = np.zeros((3, blocks, (cell_count + 1) * PACK), np.float32)
+    return Problem(
+        units=_units(ratios, by_cell, shares[:class_count], roots, places, deviations),
+        roots=roots,
+        root_deviation=WEIGHT_DEVIATION,
+        starts=states.starts,
+        first_cells=ratios.first_cells,
+        ratios=_in_packs(ratios.logs),
+        base=np.maximum(ratios.base, 1e-12).astype(np.float32),
+        places=places.astype(np.float32),
+        deviations=deviations.astype(np.float32),
+        log_priors=np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0).astype(np.float32),
+        cells=cells,
+        row_starts=row_starts,
+        classes=sample.classes,
+        left_out=left_out,
+        row_weight=weight,
+        generative_share=GENERATIVE_SHARE + GENERATIVE_ROWS / height,
+        weights=np.empty_like(roots),
+        shifts=np.empty((blocks, len(places) * PACK), np.float32),
+        logs=logs,
+        chances=chances,
+        on_logs=on_logs,
+        scores=np.empty((blocks, height * PACK), np.float32),
+    )
+
+
+def _units(
+    ratios: Ratios, by_cell: Floats, shares: Floats, roots: Singles, places: Floats, deviations: Floats
+) -> Singles:
+    """Those in which the loss curves about equally along all numbers, by a guess.
+
+    `by_cell` has the weight of the rows in each, and `shares` are the classes'.
     """
-
-    def __init__(self, ratios: Ratios, sample: Sample, texts: list[TextAttribute]) -> None:
-        states, self.classes, self.weight = ratios.states, sample.classes, float(sample.weights[0])
-        count, (class_count, cell_count) = len(states.sizes), ratios.logs.shape
-        self._enter(ratios, sample, texts)
-        # Bins have a slope alone, and words not even that.
-        has_shifts = [isinstance(each, CategoricalAttribute) for each in sample.model.discrete.values()]
-        deviations = np.where(states.is_label[states.starts[:-1]], LABEL_DEVIATION, NUMBER_DEVIATION)
-        deviations *= np.array(has_shifts + [False] * len(texts)) / np.sqrt(count)
-        self.tables = Tables(
-            starts=states.starts,
-            first_cells=ratios.first_cells,
-            ratios=ratios.logs,
-            base=ratios.log_base,
-            places=_places(states) * (SLOPE_DEVIATION / np.sqrt(count)),
-            deviations=deviations,
-        )
-        usual = np.multiply(USUAL_WEIGHTS, np.sqrt(FEW_ATTRIBUTES / max(count, FEW_ATTRIBUTES)))
-        # Without a parent, the second weight is 0 and stays so.
-        self.roots = np.sqrt(usual)[:, None] * (ratios.parents >= [[-1], [0]])
-        self.widths, self.shifts = ratios.widths, np.empty(states.counts.shape)
-        # The kernels take classes in twos. A missing value has a last cell, which says nothing.
-        lines = class_count + class_count % 2
-        self.logs, self.odds, self.on_logs = np.zeros((3, lines, cell_count + 1))
-        self.scores = np.empty((len(self.classes), lines))
-        shares = np.bincount(sample.classes, minlength=class_count) / len(self.classes)
-        self.log_priors = np.log(np.maximum(shares, 1e-300))
-        self.generative_share = GENERATIVE_SHARE + GENERATIVE_ROWS / len(self.classes)
-        self.units = self._units(ratios, shares * (1 - shares) / 2)
-
-    def _enter(self, ratios: Ratios, sample: Sample, texts: list[TextAttribute]) -> None:
-        """Lists the cells of each row's values, and how its own class's logs change when it is left out."""
-        states, (count, height) = ratios.states, sample.codes.shape
-        cells = np.empty((height, count), np.uint32)
-        left_out = np.zeros((2, len(states.sizes), height), np.float32)
-        layout = ratios.parents, states.starts, states.groups, ratios.first_cells
-        enter_rows(sample.codes, self.classes, *layout, ratios.changes_without(self.weight), cells, left_out)
-        self.cells, row_starts = cells.ravel(), np.arange(height + 1) * count
-        for place, text in enumerate(texts, start=count):
-            rows, words, left_out[0, place] = _words(text, sample)
-            self.cells = np.insert(self.cells, row_starts[rows + 1], ratios.first_cells[place] + words)
-            row_starts += bounds(np.bincount(rows, minlength=height))
-        self.row_starts, self.left_out = row_starts.astype(np.uint64), left_out.reshape(-1, height)
-
-    def _units(self, ratios: Ratios, variances: Floats) -> Floats:
-        """From a guess at the curvature along each number. `variances` are those of each class's errors."""
-        states, tables = ratios.states, self.tables
-        by_cell = np.bincount(self.cells, minlength=self.logs.shape[1])[:-1] * self.weight
-        by_state, squares = np.bincount(ratios.state_of_cell, by_cell), variances @ np.square(ratios.logs)
-        own = states.summed(squares[ratios.own_cells] * by_state)
-        paired = np.add.reduceat(squares * by_cell, ratios.first_cells[:-1])
-        deviations = tables.deviations.repeat(states.sizes)
-        slopes, shifts = states.summed(np.square(tables.places) * by_state), np.square(deviations) * by_state
-        curvatures = (
-            np.square(2 * self.roots * WEIGHT_DEVIATION) * [own, paired],
-            variances[:, None] * np.concatenate([slopes, shifts[deviations > 0]]),
-        )
-        return 1 / np.sqrt(1 + np.concatenate(curvatures, axis=None))
-
-    def _fill(self, standard: Floats) -> tuple[Floats, Floats]:
-        """From each number's standard score under its prior. Gives the weights' roots, and the weights."""
-        roots = self.roots + WEIGHT_DEVIATION * standard[: self.roots.size].reshape(2, -1)
-        fill_logits(*self.tables, weights := roots * roots, standard[roots.size :], self.shifts, self.logs)
-        return roots, weights
-
-    def unpacked(self, point: Floats) -> tuple[Floats, Floats]:
-        """The weights, and the shifts by class and state."""
-        return self._fill(point * self.units)[1].round(DECIMALS), self.shifts.round(DECIMALS) + 0.0
-
-    def __call__(self, point: Floats) -> tuple[float, Floats]:
-        """The loss and its gradient."""
-        roots, weights = self._fill(standard := point * self.units)
-        np.exp(self.logs, out=self.odds)
-        own = weights.ravel().astype(np.float32) @ self.left_out
-        tables, rows = (self.logs, self.odds, self.widths), (self.cells, self.row_starts, self.classes)
-        loss = class_loss(
-            *tables, *rows, self.log_priors, self.generative_share, own, self.scores, self.on_logs
-        )
-        gradient = np.zeros(len(point))
-        gradient[: roots.size] = self.left_out @ own
-        fill_gradient(*self.tables, self.on_logs, self.shifts, gradient)
-        gradient[: roots.size] *= roots.ravel() * (2 * WEIGHT_DEVIATION)
-        value = self.weight * loss + float(standard @ standard) / 2
-        return value, (self.weight * gradient + standard) * self.units
+    states, variances = ratios.states, shares * (1 - shares) / 2
+    by_state, squares = np.bincount(ratios.state_of_cell, by_cell), variances @ np.square(ratios.logs)
+    on_weights, end = np.zeros(len(roots)), 2 * len(deviations)
+    on_weights[0:end:2] = states.summed(squares[ratios.own_cells] * by_state)
+    on_weights[1:end:2] = np.add.reduceat(squares * by_cell, ratios.first_cells[:-1])
+    deviations = deviations.repeat(states.sizes)
+    slopes, shifts = states.summed(np.square(places) * by_state), np.square(deviations) * by_state
+    curvatures = (
+        np.square(2 * roots * WEIGHT_DEVIATION) * on_weights,
+        _in_packs(variances[:, None] * np.concatenate([slopes, shifts[deviations > 0]])),
+    )
+    return np.reciprocal(np.sqrt(1 + np.concatenate(curvatures, axis=None, dtype=np.float32)))
 
 
-def _minimised(loss: _Loss, min_gain: float, deadline: Deadline) -> Floats:
-    """By L-BFGS, from 0. A step that overshoots, even to NaN, is shortened."""
-    point, length, taken = np.zeros(len(loss.units)), 1.0, 0
-    steps, changes = np.empty((2, REMEMBERED_STEPS, len(point)))
-    curvatures, shares = np.empty((2, REMEMBERED_STEPS))
-    value, gradient = loss(point)
-    direction = -(scale := 0.3) * gradient
-    with np.errstate(all="ignore"):
-        for _ in range(MAX_EVALUATIONS):
-            deadline.check()
-            step = length * direction
-            new_value, new_gradient = loss(trial := point + step)
-            if not -np.inf < new_value <= value + 1e-4 * (gradient @ step):
-                length *= 0.3
-                continue
-            if (curvature := step @ (change := new_gradient - gradient)) > 1e-10:
-                slot, taken = taken % REMEMBERED_STEPS, taken + 1
-                steps[slot], changes[slot], curvatures[slot] = step, change, curvature
-                scale = float(curvature / (change @ change))
-            point, value, gradient, length = trial, new_value, new_gradient, 1.0
-            turn_downhill(direction := -gradient, steps, changes, curvatures, shares, taken, scale)
-            # The next step would gain about half of what its slope promises.
-            if -(gradient @ direction) / 2 < min_gain:
-                return point + direction
-    return point
+def _solved(problem: Problem, deadline: Deadline) -> tuple[Floats, Floats]:
+    """Weights by attribute, and shifts by class and state. Either may go on past the last."""
+    size, slots = len(problem.units), REMEMBERED_STEPS + 1
+    room = np.zeros((5, size), np.float32), np.empty((2, slots, size), np.float32), np.empty((2, slots))
+    min_gain = MIN_GAIN_FOR_A_ROW * problem.row_weight * len(problem.classes)
+    if not minimise(problem, min_gain, *room, deadline.at):
+        raise deadline.exceeded()
+    shifts = problem.shifts.reshape(len(problem.shifts), -1, PACK).swapaxes(1, 2).astype(np.float64, "C")
+    weights = problem.weights.astype(np.float64).reshape(-1, 2)
+    return weights.round(DECIMALS), shifts.reshape(-1, len(problem.places)).round(DECIMALS) + 0.0

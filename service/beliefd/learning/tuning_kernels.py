@@ -1,4 +1,8 @@
-"""Compiled loops for `tuning`. `model.classifier_tree.Ratios` says what cells and runs are."""
+"""Compiled loops for `tuning`. `model.classifier_tree.Ratios` says what cells and runs are.
+
+Classes are worked on a pack at a time. An array *by class* has a line for each *block* of that many classes,
+and in it a pack for each cell, state or row.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,28 +10,68 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefd.jit import bare_entry_point, inlined
+from beliefd.jit import bare_entry_point, inlined, int64, kernel, now
+from beliefd.learning.pack_kernels import (
+    PACK,
+    add,
+    divide,
+    exp,
+    larger,
+    largest_of,
+    load,
+    log,
+    multiply,
+    repeat,
+    store,
+    subtract,
+    total_of,
+)
 from beliefd.model.probabilities import Floats
 
 Places = NDArray[np.uint32]
 Singles = NDArray[np.float32]
 # With many classes, most are far too unlikely in any one row to be worth their share of the gradient.
-NEGLIGIBLE_CHANCE, NEGLIGIBLE_LOG = 1e-4, -16.0
+NEGLIGIBLE_CHANCE = 1e-4
+MAX_EVALUATIONS, REMEMBERED_STEPS, FIRST_SCALE = 30, 6, 0.3
 
 
-class Tables(NamedTuple):
-    """The first arguments of `fill_logits` and `fill_gradient`."""
+class Problem(NamedTuple):
+    """A *point* has the weights' roots, and then for each block a pack for each slope and each shift.
 
+    Each is measured from its prior's mean, in `units` of its prior's deviation.
+    """
+
+    units: Singles
+    # By weight, of which an attribute has two: the prior's mean of its root. They fill whole packs.
+    roots: Singles
+    root_deviation: float
     # By attribute: where its states start, and its cells.
     starts: np.ndarray
     first_cells: np.ndarray
-    # Logs by class and cell, and by cell.
-    ratios: Floats
-    base: Floats
+    # Logs by class and cell, and probabilities by cell.
+    ratios: Singles
+    base: Singles
     # By state: how far a slope moves it.
-    places: Floats
+    places: Singles
     # By attribute: the deviation of its states' own shifts, or 0 if they have none.
-    deviations: Floats
+    deviations: Singles
+    log_priors: Singles
+    # The rows, as `enter_rows` gives them, and the weight that each has.
+    cells: Places
+    row_starts: NDArray[np.uint64]
+    classes: Places
+    left_out: Singles
+    row_weight: float
+    generative_share: float
+    # What the last point stands for: weights, and shifts by class and state.
+    weights: Singles
+    shifts: Singles
+    # Room by class and cell. A missing value has a last cell, whose logs stay 0.
+    logs: Singles
+    chances: Singles
+    on_logs: Singles
+    # Room by class and row.
+    scores: Singles
 
 
 @bare_entry_point
@@ -42,7 +86,7 @@ def enter_rows(
     cells: Places,
     left_out: Singles,
 ) -> None:
-    """Fills `cells[row, attribute]`, and `left_out[weight, attribute, row]` with the row's `changes`."""
+    """Fills `cells[row, attribute]`, and `left_out[row, weight]` with the row's `changes`."""
     for table in range(len(codes)):
         parent, size = parents[table], starts[table + 1] - starts[table]
         for row in range(len(classes)):
@@ -50,225 +94,234 @@ def enter_rows(
                 cells[row, table] = first_cells[-1]
                 continue
             cell = np.uint64(first_cells[table] + codes[table, row])
-            left_out[0, table, row] = changes[classes[row], cell]
+            left_out[row, 2 * table] = changes[classes[row], cell]
             if parent >= 0:
                 # A query sums a missing parent out. Here the attribute's own run stands in for that sum.
                 if codes[parent, row] >= 0:
                     cell += np.uint64((1 + groups[starts[parent] + codes[parent, row]]) * size)
-                left_out[1, table, row] = changes[classes[row], cell]
+                left_out[row, 2 * table + 1] = changes[classes[row], cell]
             cells[row, table] = cell
 
 
-@bare_entry_point
-def fill_logits(
-    starts: np.ndarray,
-    first_cells: np.ndarray,
-    ratios: Floats,
-    base: Floats,
-    places: Floats,
-    deviations: Floats,
-    weights: Floats,
-    standard: Floats,
-    shifts: Floats,
-    logits: Floats,
-) -> None:
-    """Fills the last two. `standard` has, for each class, a slope for each attribute and then any shifts."""
-    count, taken = len(deviations), 0
-    for label in range(len(ratios)):
-        slopes, taken = standard[taken:], taken + count
+@kernel
+def _fill_tables(problem: Problem, standard: Singles) -> None:
+    """From each number's standard score. `logs` are those of the `chances` over the base."""
+    for place in range(len(problem.roots)):
+        problem.weights[place] = (problem.roots[place] + problem.root_deviation * standard[place]) ** 2
+    count, taken = len(problem.deviations), len(problem.roots) // PACK
+    for block in range(len(problem.ratios)):
+        ratios, shifts = problem.ratios[block], problem.shifts[block]
+        logs, chances, on_logs = problem.logs[block], problem.chances[block], problem.on_logs[block]
+        slopes, taken = taken, taken + count
         for table in range(count):
-            size, own = starts[table + 1] - starts[table], ratios[label, first_cells[table] :]
-            shift, place = shifts[label, starts[table] :], places[starts[table] :]
-            for state in range(size):
-                shift[state] = slopes[table] * place[state]
-                if deviations[table]:
-                    shift[state] += deviations[table] * standard[taken]
-                    taken += 1
-            first_weight, second_weight = weights[0, table], weights[1, table]
-            for first in range(first_cells[table], first_cells[table + 1], size):
-                run, paired, usual = logits[label, first:], ratios[label, first:], base[first:]
+            start, own = problem.starts[table], problem.first_cells[table]
+            size, deviation = problem.starts[table + 1] - start, problem.deviations[table]
+            for state in range(start, start + size):
+                shift = multiply(load(standard, slopes + table), repeat(problem.places[state]))
+                if deviation:
+                    shift, taken = add(shift, multiply(repeat(deviation), load(standard, taken))), taken + 1
+                store(shifts, state, shift)
+            own_weight, paired_weight = (
+                repeat(problem.weights[2 * table]),
+                repeat(problem.weights[2 * table + 1]),
+            )
+            for first in range(own, problem.first_cells[table + 1], size):
+                peak, total = repeat(-np.inf), repeat(0.0)
                 for state in range(size):
-                    run[state] = (
-                        usual[state]
-                        + first_weight * own[state]
-                        + second_weight * paired[state]
-                        + shift[state]
+                    logit = add(load(shifts, start + state), multiply(own_weight, load(ratios, own + state)))
+                    logit = add(logit, multiply(paired_weight, load(ratios, first + state)))
+                    store(logs, first + state, logit)
+                    peak = larger(peak, logit)
+                for cell in range(first, first + size):
+                    odds = multiply(
+                        exp(subtract(load(logs, cell), peak)), repeat(problem.base[np.uint64(cell)])
                     )
-
-
-@bare_entry_point
-def fill_gradient(
-    starts: np.ndarray,
-    first_cells: np.ndarray,
-    ratios: Floats,
-    _base: Floats,
-    places: Floats,
-    deviations: Floats,
-    on_logits: Floats,
-    room: Floats,
-    gradient: Floats,
-) -> None:
-    """`fill_logits` backwards: adds to the gradient by the weights, and then by `standard`."""
-    count, taken = len(deviations), 2 * len(deviations)
-    for label in range(len(ratios)):
-        on_slopes, taken = gradient[taken:], taken + count
-        for table in range(count):
-            size, own = starts[table + 1] - starts[table], ratios[label, first_cells[table] :]
-            on_states, place = room[label, starts[table] :], places[starts[table] :]
-            on_own = on_paired = on_slope = 0.0
-            for state in range(size):
-                on_states[state] = 0.0
-            for first in range(first_cells[table], first_cells[table + 1], size):
-                run, paired = on_logits[label, first:], ratios[label, first:]
-                for state in range(size):
-                    on_states[state] += run[state]
-                    on_paired += run[state] * paired[state]
-            for state in range(size):
-                on_own += on_states[state] * own[state]
-                on_slope += on_states[state] * place[state]
-                if deviations[table]:
-                    gradient[taken] = deviations[table] * on_states[state]
-                    taken += 1
-            gradient[table] += on_own
-            gradient[count + table] += on_paired
-            on_slopes[table] = on_slope
+                    store(chances, cell, odds)
+                    total = add(total, odds)
+                log_total, inverse = add(peak, log(total)), divide(repeat(1.0), total)
+                for cell in range(first, first + size):
+                    store(logs, cell, subtract(load(logs, cell), log_total))
+                    store(chances, cell, multiply(load(chances, cell), inverse))
+                    store(on_logs, cell, repeat(0.0))
 
 
 @inlined
-def _sum(numbers: Floats, count: int) -> float:
-    total = 0.0
-    for place in range(count):
-        total += numbers[place]
-    return total
+def _dot(one: Singles, other: Singles) -> float:
+    total = repeat(0.0)
+    for pack in range(len(one) // PACK):
+        total = add(total, multiply(load(one, pack), load(other, pack)))
+    return total_of(total)
 
 
-@bare_entry_point
-def class_loss(
-    logs: Floats,
-    odds: Floats,
-    widths: np.ndarray,
-    cells: Places,
-    row_starts: NDArray[np.uint64],
-    classes: Places,
-    log_priors: Floats,
-    generative_share: float,
-    own: Singles,
-    scores: Floats,
-    on_logs: Floats,
-) -> float:
-    """The loss, from logits in `logs` and their exponentials in `odds`. It overwrites both.
+@inlined
+def _add_times(target: Singles, factor: float, numbers: Singles) -> None:
+    for pack in range(len(numbers) // PACK):
+        store(target, pack, add(load(target, pack), multiply(repeat(factor), load(numbers, pack))))
 
-    `own` adds to each row's score for its own class, and is replaced by the gradient by that score. The
-    gradient by the logits goes in `on_logs`.
+
+@inlined
+def _softmax(scores: Singles) -> float:
+    """Turns each row's scores into chances, and gives the sum of the logs of what they were divided by.
+
+    In three short loops, since the processor then works on several rows at once.
     """
-    class_count, loss = len(log_priors), 0.0
-    for label in range(class_count):
-        first = 0
-        for size in widths:
-            run, chances, errors = logs[label, first:], odds[label, first:], on_logs[label, first:]
-            total, first = _sum(chances, size), first + size
-            log_total, inverse = math.log(total), 1 / total
-            for state in range(size):
-                run[state] -= log_total
-                chances[state] *= inverse
-                errors[state] = 0.0
-    # Two classes at a time, so that each entry is read half as often.
-    for label in range(0, class_count, 2):
-        one, other = logs[label], logs[label + 1]
+    rows, logs, product = scores.shape[1] // PACK, 0.0, 1.0
+    for row in range(rows):
+        peaks = load(scores[0], row)
+        for block in range(1, len(scores)):
+            peaks = larger(peaks, load(scores[block], row))
+        peak = largest_of(peaks)
+        logs += peak
+        for block in range(len(scores)):
+            store(scores[block], row, subtract(load(scores[block], row), repeat(peak)))
+    for block in range(len(scores)):
+        for row in range(rows):
+            store(scores[block], row, exp(load(scores[block], row)))
+    for row in range(rows):
+        totals = load(scores[0], row)
+        for block in range(1, len(scores)):
+            totals = add(totals, load(scores[block], row))
+        total = total_of(totals)
+        for block in range(len(scores)):
+            store(scores[block], row, divide(load(scores[block], row), repeat(total)))
+        product *= total
+        if product > 1e300:
+            logs, product = logs + math.log(product), 1.0
+    return logs + math.log(product)
+
+
+@kernel
+def _class_loss(problem: Problem, on_weights: Singles) -> float:
+    """Of the rows, each left out. Its gradient goes to `on_logs`, and that of leaving out to `on_weights`."""
+    cells, row_starts, classes, scores = problem.cells, problem.row_starts, problem.classes, problem.scores
+    loss, own_share = 0.0, 1 + problem.generative_share
+    for block in range(len(scores)):
+        logs = problem.logs[block]
         for row in range(len(classes)):
-            score = other_score = 0.0
+            score = load(problem.log_priors, block)
             for entry in range(row_starts[row], row_starts[row + 1]):
-                score, other_score = score + one[cells[entry]], other_score + other[cells[entry]]
-            scores[row, label], scores[row, label + 1] = score, other_score
+                score = add(score, load(logs, cells[entry]))
+            store(scores[block], row, score)
     for row in range(len(classes)):
-        errors, peak, total = scores[row], -np.inf, 0.0
-        errors[classes[row]] += own[row]
-        for label in range(class_count):
-            errors[label] += log_priors[label]
-            peak = max(peak, errors[label])
-        loss += peak - (1 + generative_share) * errors[classes[row]]
-        for label in range(class_count):
-            gap = errors[label] - peak
-            errors[label] = 1.0 if gap == 0 else 0.0 if gap < NEGLIGIBLE_LOG else math.exp(gap)
-            total += errors[label]
-        loss, inverse = loss + math.log(total), 1 / total
-        for label in range(class_count):
-            errors[label] *= inverse
-        own[row] = errors[classes[row]] = errors[classes[row]] - (1 + generative_share)
-    for label in range(0, class_count, 2):
-        one, other = on_logs[label], on_logs[label + 1]
+        own = classes[row] // PACK, row * PACK + classes[row] % PACK
+        scores[own] += _dot(problem.weights, problem.left_out[row])
+        loss -= own_share * scores[own]
+    loss += _softmax(scores)
+    for row in range(len(classes)):
+        own = classes[row] // PACK, row * PACK + classes[row] % PACK
+        scores[own] -= own_share
+        _add_times(on_weights, scores[own], problem.left_out[row])
+    for block in range(len(scores)):
+        on_logs = problem.on_logs[block]
         for row in range(len(classes)):
-            error, other_error = scores[row, label], scores[row, label + 1]
-            if abs(error) + abs(other_error) < NEGLIGIBLE_CHANCE:
-                continue
-            for entry in range(row_starts[row], row_starts[row + 1]):
-                cell = cells[entry]
-                one[cell] += error
-                other[cell] += other_error
-    for label in range(class_count):
-        first = 0
-        for size in widths:
-            chances, errors = odds[label, first:], on_logs[label, first:]
-            total, first = _sum(errors, size), first + size
-            for state in range(size):
-                errors[state] -= total * chances[state]
+            errors = load(scores[block], row)
+            if total_of(multiply(errors, errors)) > NEGLIGIBLE_CHANCE**2:
+                for entry in range(row_starts[row], row_starts[row + 1]):
+                    store(on_logs, cells[entry], add(load(on_logs, cells[entry]), errors))
     return loss
 
 
+@kernel
+def _fill_gradient(problem: Problem, standard: Singles, gradient: Singles) -> None:
+    """`_fill_tables` backwards, from `on_logs` and from what `gradient` has for the weights."""
+    count, taken = len(problem.deviations), len(problem.roots) // PACK
+    for block in range(len(problem.ratios)):
+        ratios, chances, on_logs = problem.ratios[block], problem.chances[block], problem.on_logs[block]
+        on_shifts, slopes, taken = problem.shifts[block], taken, taken + count
+        for table in range(count):
+            start, own = problem.starts[table], problem.first_cells[table]
+            size, deviation = problem.starts[table + 1] - start, problem.deviations[table]
+            on_own = on_paired = on_slope = repeat(0.0)
+            for state in range(start, start + size):
+                store(on_shifts, state, repeat(0.0))
+            for first in range(own, problem.first_cells[table + 1], size):
+                total = repeat(0.0)
+                for cell in range(first, first + size):
+                    total = add(total, load(on_logs, cell))
+                for state in range(size):
+                    on_logit = subtract(
+                        load(on_logs, first + state), multiply(total, load(chances, first + state))
+                    )
+                    store(on_shifts, start + state, add(load(on_shifts, start + state), on_logit))
+                    on_paired = add(on_paired, multiply(on_logit, load(ratios, first + state)))
+            for state in range(size):
+                on_shift = load(on_shifts, start + state)
+                on_own = add(on_own, multiply(on_shift, load(ratios, own + state)))
+                on_slope = add(on_slope, multiply(on_shift, repeat(problem.places[start + state])))
+                if deviation:
+                    store(gradient, taken, multiply(repeat(deviation), on_shift))
+                    taken += 1
+            gradient[2 * table] += total_of(on_own)
+            gradient[2 * table + 1] += total_of(on_paired)
+            store(gradient, slopes + table, on_slope)
+    for place in range(len(problem.roots)):
+        root = problem.roots[place] + problem.root_deviation * standard[place]
+        gradient[place] *= 2 * problem.root_deviation * root
+
+
 @inlined
-def _dot(one: Floats, other: Floats) -> float:
-    total = 0.0
-    for place in range(len(one)):
-        total += one[place] * other[place]
-    return total
+def _turn_downhill(
+    direction: Singles, steps: Singles, changes: Singles, room: Floats, taken: int, scale: float
+) -> None:
+    """L-BFGS's two-loop recursion. The last steps `taken`, and the gradient's changes, are kept in a ring."""
+    first, curvatures, shares = max(taken - REMEMBERED_STEPS, 0), room[0], room[1]
+    for number in range(taken - 1, first - 1, -1):
+        slot = number % len(steps)
+        shares[slot] = _dot(steps[slot], direction) / curvatures[slot]
+        _add_times(direction, -shares[slot], changes[slot])
+    _add_times(direction, scale - 1, direction)
+    for number in range(first, taken):
+        slot = number % len(steps)
+        _add_times(direction, shares[slot] - _dot(changes[slot], direction) / curvatures[slot], steps[slot])
 
 
 @bare_entry_point
-def turn_downhill(
-    direction: Floats,
-    steps: Floats,
-    changes: Floats,
-    curvatures: Floats,
-    shares: Floats,
-    taken: int,
-    scale: float,
-) -> None:
-    """L-BFGS's two-loop recursion. The last steps `taken`, and the gradient's changes, are kept in a ring."""
-    first = max(taken - len(steps), 0)
-    for number in range(taken - 1, first - 1, -1):
-        slot = number % len(steps)
-        shares[slot] = share = _dot(steps[slot], direction) / curvatures[slot]
-        for place in range(len(direction)):
-            direction[place] -= share * changes[slot, place]
-    for place in range(len(direction)):
-        direction[place] *= scale
-    for number in range(first, taken):
-        slot = number % len(steps)
-        share = shares[slot] - _dot(changes[slot], direction) / curvatures[slot]
-        for place in range(len(direction)):
-            direction[place] += share * steps[slot, place]
+def minimise(
+    problem: Problem, min_gain: float, vectors: Singles, ring: Singles, room: Floats, deadline: float
+) -> bool:
+    """By L-BFGS, which leaves its result in `weights` and `shifts`. False if too late.
+
+    `vectors` start as zeros. A step that overshoots, even to NaN, is shortened.
+    """
+    point, gradient, direction, standard, new = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    units, steps, changes = problem.units, ring[0], ring[1]
+    value, length, slope, scale, taken, evaluations = np.inf, 1.0, -np.inf, FIRST_SCALE, int64(0), 0
+    while True:
+        for place in range(len(point)):
+            standard[place], new[place] = (point[place] + length * direction[place]) * units[place], 0.0
+        _fill_tables(problem, standard)
+        # The next step would gain about half of what its slope promises.
+        if -slope / 2 < min_gain or evaluations > MAX_EVALUATIONS:
+            return True
+        if now() > deadline:
+            return False
+        new_value = problem.row_weight * _class_loss(problem, new) + _dot(standard, standard) / 2
+        evaluations += 1
+        if evaluations > 1 and not -np.inf < new_value <= value + 1e-4 * length * slope:
+            length *= 0.3 if evaluations <= MAX_EVALUATIONS else 0.0
+            continue
+        _fill_gradient(problem, standard, new)
+        slot = taken % len(steps)
+        step, change = steps[slot], changes[slot]
+        for place in range(len(point)):
+            found = (problem.row_weight * new[place] + standard[place]) * units[place]
+            step[place], change[place] = length * direction[place], found - gradient[place]
+            gradient[place], direction[place] = found, -found
+        _add_times(point, 1.0, step)
+        curvature = _dot(step, change)
+        if curvature > 1e-10:
+            room[0, slot], scale, taken = curvature, curvature / _dot(change, change), taken + 1
+        _turn_downhill(direction, steps, changes, room, taken, scale)
+        value, slope = new_value, _dot(gradient, direction)
+        length = 1.0 if evaluations <= MAX_EVALUATIONS else 0.0
 
 
 def warm_up() -> None:
-    places, none, floats, table = np.empty(0, np.uint32), np.empty(0, np.int64), np.empty(0), np.empty((0, 0))
-    cells = np.empty((0, 0), np.uint32)
-    enter_rows(
-        cells.view(np.int32), places, none, none, none, none, table, cells, np.empty((0, 0, 0), np.float32)
-    )
-    tables = Tables(none, none, table, floats, floats, floats)
-    fill_logits(*tables, table, floats, table, table)
-    fill_gradient(*tables, table, table, floats)
-    class_loss(
-        table,
-        table,
-        none,
-        places,
-        none.view(np.uint64),
-        places,
-        floats,
-        0.0,
-        floats.view(np.float32),
-        table,
-        table,
-    )
-    turn_downhill(floats, table, table, floats, floats, 0, 0.0)
+    places, none, line = np.empty(0, np.uint32), np.empty(0, np.int64), np.empty(0, np.float32)
+    cells, table, floats = np.empty((0, 0), np.uint32), np.empty((0, 0), np.float32), np.empty((2, 0))
+    enter_rows(cells.view(np.int32), places, none, none, none, none, floats, cells, table)
+    tables = line, line, 0.0, none, none, table, line, line, line, line
+    rows = places, none.view(np.uint64), places, table, 0.0, 0.0
+    problem = Problem(*tables, *rows, line, table, table, table, table, table)
+    vectors, ring = np.empty((5, 0), np.float32), np.empty((2, 0, 0), np.float32)
+    minimise(problem, 0.0, vectors, ring, floats, np.array(-1.0))  # type: ignore[arg-type]

@@ -118,7 +118,8 @@ class Ratios:
         runs = 1 + states.group_counts[self.parents] * (self.parents >= 0)
         # Where each attribute's cells start, and how many each run has.
         self.first_cells, self.widths = bounds(runs * states.sizes), states.sizes.repeat(runs)
-        first_in_run, cells = bounds(self.widths)[:-1], np.arange(self.first_cells[-1])
+        self._first_in_run = first_in_run = bounds(self.widths)[:-1]
+        cells = np.arange(self.first_cells[-1])
         self.state_of_cell = cells + (states.starts[:-1].repeat(runs) - first_in_run).repeat(self.widths)
         offsets = (self.first_cells - states.starts)[:-1].repeat(states.sizes)
         # By state: its cell in its attribute's first run.
@@ -147,22 +148,23 @@ class Ratios:
         return np.log(found / np.maximum(self.expected - weight * self.shares, self.priors)) - self.logs
 
     @cached_property
-    def log_base(self) -> Floats:
-        """By cell: P(state), or P(state | parent's group) unscaled.
+    def base(self) -> Floats:
+        """By cell: P(state), or P(state | parent's group).
 
         A row's neighbours share it by how common they are.
         """
         shares = self.states.shares[None, self.state_of_cell]
         counts = self._smoothed(self.counts.sum(axis=0) / self._smoothed(shares))[0] + BASE_PRIOR
         counts[self.own_cells] = 1.0
-        return np.log(counts * shares[0])
+        counts *= shares[0]
+        return counts / np.add.reduceat(counts, self._first_in_run).repeat(self.widths)
 
     def tuned_logs(self, attribute: int, link: Link, shifts: Floats | None = None) -> Floats:
         """One attribute's log probabilities, by class, parent's state and state."""
         assert link.weights is not None
         cells, size = slice(*self.first_cells[attribute : attribute + 2]), self.states.sizes[attribute]
         logs = self.logs[:, cells].reshape(len(self.logs), -1, size)
-        base = self.log_base[cells].reshape(-1, size)
+        base = np.log(self.base[cells]).reshape(-1, size)
         logits = link.weights[0] * logs[:, :1] + (0.0 if shifts is None else shifts[:, None])
         if (parent := self.parents[attribute]) < 0:
             logits += base
