@@ -114,6 +114,13 @@ def test_a_large_file_reads_as_a_small_one_does():
     assert table.distinct("kind")[0] == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("count", [parsing.SMALL_FILE_TEXTS, parsing.SMALL_FILE_TEXTS + 1])
+def test_a_small_file_may_have_any_number_of_different_cells(count):
+    texts = [f"t{n}" for n in range(count)]
+    rows = list(zip(texts, reversed(texts), strict=True))
+    assert cells_of(read_csv("\n".join(map(",".join, [("a", "b"), *rows])).encode())) == rows
+
+
 def test_a_file_means_the_same_whether_or_not_it_counts_as_small(monkeypatch):
     def outcome(data, small_file_bytes):
         monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", small_file_bytes)

@@ -14,18 +14,16 @@ import io
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress, groupby
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from beliefd.caller import check_caller
-from beliefd.data.column import Column
+from beliefd.data.column import NULL_TEXT, Column
 from beliefd.data.dictionary import Dictionary
 from beliefd.data.kernels import code_type
 from beliefd.data.table import Table
-from beliefd.model.spellings import MARK_AS_VALUE, MISSING_MARK
 
 MAX_ROWS = 1 << 16
 MAX_CELLS = 1 << 21
@@ -67,16 +65,14 @@ class _Packer:
         self.step = min(self.step, MAX_SPELLED_BYTES * table.height // (text_bytes + 1) + 1)
         # A run of columns shares one Series, since making one costs more than filling it.
         self._parts: list[pl.Series | list[Column]] = []
-        for is_coded, run in groupby(zip(self._coded, self._columns, strict=True), itemgetter(0)):
+        pairs = zip(self._coded, self._columns, strict=True)
+        for (is_coded, _), run in groupby(pairs, lambda pair: (pair[0], pair[1].dictionary)):
             columns = [column for _, column in run]
-            if is_coded:
-                self._parts.append(_values(columns))
-            else:
-                self._parts += [list(alike) for _, alike in groupby(columns, attrgetter("dictionary"))]
+            self._parts.append(_values(columns) if is_coded else columns)
 
     def chunk(self, start: int) -> bytes:
         rows, height = slice(start, start + self.step), min(self.step, self._height - start)
-        coded = [column.distinct for column in compress(self._columns, self._coded)]
+        coded = [column.renumbered for column in compress(self._columns, self._coded)]
         own_sizes = [1 + len(values) for values, _ in coded]
         sizes = np.full(len(self._columns), height, np.uint32)
         sizes[self._coded] = own_sizes
@@ -84,19 +80,20 @@ class _Packer:
         for own, (_, positions) in zip(codes, coded, strict=True):
             np.add(positions[rows], 1, out=own, casting="unsafe")
         texts = pl.concat([_spelled(part, rows) if isinstance(part, list) else part for part in self._parts])
-        lists: dict[str, Any] = {"texts": texts, "sizes": sizes, "coded": self._coded, "codes": codes.ravel()}
-        frame = pl.DataFrame([pl.Series(name, [pl.Series(values)]) for name, values in lists.items()])
+        lists = {"sizes": sizes, "coded": np.array(self._coded), "codes": codes.ravel()}
+        series = {"texts": texts} | {name: pl.Series(values) for name, values in lists.items()}
+        frame = pl.DataFrame([pl.Series(name, [values]) for name, values in series.items()])
         output = io.BytesIO()
         frame.write_ipc_stream(output, compression="zstd", compat_level=pl.CompatLevel.oldest())
         return output.getvalue()
 
 
 def _values(columns: list[Column]) -> pl.Series:
-    """For each column a null, which is its missing value, and then the others."""
-    texts = [text for column in columns for text in (None, *column.distinct[0])]
-    if MISSING_MARK in texts:
-        texts = [MARK_AS_VALUE if text == MISSING_MARK else text for text in texts]
-    return pl.Series(texts, dtype=pl.String)
+    """Of columns that share a dictionary: for each a null, which is its missing value, then the others."""
+    texts = columns[0].dictionary.texts
+    null = np.array([len(texts)])
+    codes = np.concatenate([part for column in columns for part in (null, column.renumbered[0])])
+    return texts.clone().append(NULL_TEXT)[codes]
 
 
 def _spelled(columns: list[Column], rows: slice) -> pl.Series:

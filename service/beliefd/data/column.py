@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, AnyStr
 
 import numpy as np
 import polars as pl
 
 from beliefd.data.dictionary import Dictionary, Flags
-from beliefd.data.kernels import Codes, code_type, renumbered
+from beliefd.data.kernels import Codes, renumbered
 from beliefd.data.threads import unlocked_property
 from beliefd.model.spellings import MARK_AS_VALUE, MISSING_MARK
 
@@ -65,10 +64,11 @@ class Column:
     @property
     def used(self) -> np.ndarray:
         """The codes of the column's values, in order of first appearance."""
-        return np.flatnonzero(~self.dictionary.missing) if self.is_whole_dictionary else self._renumbered[0]
+        return np.flatnonzero(~self.dictionary.missing) if self.is_whole_dictionary else self.renumbered[0]
 
     @unlocked_property
-    def _renumbered(self) -> tuple[np.ndarray, Codes]:
+    def renumbered(self) -> tuple[np.ndarray, Codes]:
+        """As `used`, and each row's position among those, or -1. Two of them may have the same text."""
         missing = self.dictionary.missing
         if len(missing) <= TEXTS_WORTH_A_SORT + TEXTS_WORTH_A_ROW * len(self.codes):
             return renumbered(self.codes, missing)
@@ -80,7 +80,7 @@ class Column:
     @unlocked_property
     def distinct(self) -> tuple[list[str], Codes]:
         """The values in order of first appearance, and each row's position among them, or -1."""
-        used, codes = self._renumbered
+        used, codes = self.renumbered
         texts = self.dictionary.texts_at(used)
         if len(values := dict.fromkeys(texts)) == len(texts):
             return texts, codes
@@ -92,21 +92,10 @@ class Column:
         return int((codes == values.index(value)).argmax()) if value in values else None
 
 
-def coded_texts(texts: Iterable[AnyStr]) -> tuple[list[AnyStr], Codes]:
-    """The different texts in order of first appearance, and each text's position among them."""
-    positions = _numbering()
-    codes = np.fromiter(map(positions.__getitem__, texts), np.int32)
-    return list(positions), codes.astype(code_type(len(positions)), copy=False)
-
-
 def coded_columns(columns: Iterable[Sequence[str]]) -> list[Column]:
     """Columns that share one dictionary. Texts are trimmed."""
-    positions = _numbering()
+    # A text gets the next number when it is first looked up.
+    positions: dict[str, int] = defaultdict(count().__next__)
     codes = [np.fromiter(map(positions.__getitem__, texts), np.int32, len(texts)) for texts in columns]
     dictionary = Dictionary.of_texts(list(positions))
     return [Column(dictionary, column) for column in codes]
-
-
-def _numbering() -> dict[Any, int]:
-    """Gives a text the next number when it is first looked up."""
-    return defaultdict(count().__next__)

@@ -1,9 +1,9 @@
-"""Compiled loops over a column's codes, and over JSON text."""
+"""Compiled loops over a column's codes, and over CSV and JSON text."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefd.jit import entry_point
+from beliefd.jit import bare_entry_point, entry_point, inlined, int64
 
 # Positions in a list of texts. Among a column's values, -1 is a missing one.
 Codes = NDArray[np.signedinteger]
@@ -11,6 +11,9 @@ CODE_TYPES = (np.int8, np.int16, np.int32)
 
 _UNSEEN = -2
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\:,[]{}'
+_SPACE, _RETURN, _NEWLINE = b" \r\n"
+# Texts that crowd one place of a hash table could make it take time in the square of their number.
+_MOST_PROBES = 100
 
 
 def code_type(count: int) -> np.dtype:
@@ -52,6 +55,72 @@ def join_cells(
             output[end] = text[place]
             end += np.uint64(1)
     return end
+
+
+@inlined
+def _is_same(texts: NDArray[np.uint8], earlier: np.uint64, start: np.uint64) -> bool:
+    """Each text ends with a newline."""
+    while texts[earlier] == texts[start]:
+        if texts[start] == _NEWLINE:
+            return True
+        earlier, start = earlier + np.uint64(1), start + np.uint64(1)
+    return False
+
+
+@bare_entry_point
+def code_cells(
+    lines: NDArray[np.uint8],
+    separator: int,
+    quote: int,
+    codes: NDArray[np.int32],
+    texts: NDArray[np.uint8],
+    starts: NDArray[np.uint32],
+    slots: NDArray[np.uint32],
+) -> int:
+    """Fills `codes[column, row]` from CSV that ends with a newline, and `texts` with a line for each code.
+
+    Gives the length of those, or 0 unless each line is a whole row and there is room in `starts`.
+    `slots` is a hash table of the codes plus one. It starts as zeros, and its length is a power of two.
+    """
+    one, count, mask = np.uint64(1), 0, np.uint64(len(slots) - 1)
+    place = kept = np.uint64(0)
+    for row in range(codes.shape[1]):
+        for column in range(len(codes)):
+            while lines[place] == _SPACE:
+                place += one
+            end, key = kept, np.uint64(0)
+            if lines[place] == quote:
+                while True:
+                    place += one
+                    if lines[place] in (_NEWLINE, _RETURN):
+                        return 0
+                    if lines[place] == quote:
+                        place += one
+                        if lines[place] != quote:
+                            break
+                    texts[end], end, key = lines[place], end + one, key * np.uint64(257) + lines[place]
+            else:
+                while lines[place] != separator and lines[place] != _NEWLINE and lines[place] != _RETURN:
+                    texts[end], end, key = lines[place], end + one, key * np.uint64(257) + lines[place]
+                    place += one
+            is_last = column == len(codes) - 1
+            if is_last and lines[place] == _RETURN:
+                place += one
+            if lines[place] != (_NEWLINE if is_last else separator):
+                return 0
+            texts[end], place = _NEWLINE, place + one
+            # Fibonacci hashing.
+            slot, probes = (key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & mask, 0
+            while slots[slot] and not _is_same(texts, np.uint64(starts[slots[slot] - one]), kept):
+                slot, probes = (slot + one) & mask, probes + 1
+                if probes > _MOST_PROBES:
+                    return 0
+            if not slots[slot]:
+                if count == len(starts):
+                    return 0
+                starts[count], slots[slot], kept, count = kept, count + 1, end + one, count + 1
+            codes[column, row] = slots[slot] - 1
+    return int64(kept)
 
 
 @entry_point
@@ -98,6 +167,8 @@ def scan_json(
 
 def warm_up() -> None:
     scan_json(np.frombuffer(b"", np.uint8), 1, np.empty(0, np.int64))
+    text, places = np.frombuffer(b"", np.uint8), np.empty(0, np.uint32)
+    code_cells(text, 0, 0, np.empty((0, 0), np.int32), text.copy(), places, places)
     for each in CODE_TYPES:
         renumbered(np.zeros(1, each), np.zeros(1, np.bool_))
         fill_column(np.empty((0, 0), np.uint64), 0, np.empty(0, np.uint64), np.empty(0, each))

@@ -1,7 +1,7 @@
 """The rows of a CSV file to columns.
 
-Python's `csv` module says what a file means, and reads a small one before polars has woken its threads.
-polars reads the rest. One that it would refuse or misread is first rewritten as regular CSV, line for line.
+Python's `csv` module says what a file means. A kernel reads a small, regular one before polars has woken its
+threads, and polars reads the rest. One that it would refuse or misread is first rewritten, line for line.
 """
 
 import csv
@@ -13,7 +13,7 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from beliefd.data.column import Column, coded_texts
+from beliefd.data.column import Column
 from beliefd.data.csv.guard import all_unguarded
 from beliefd.data.csv.layout import TableLayout, lines_of
 from beliefd.data.dictionary import Dictionary
@@ -24,10 +24,11 @@ from beliefd.data.frames import (
     trimmed,
     with_dictionaries,
 )
+from beliefd.data.kernels import code_cells, code_type
 from beliefd.errors import MalformedBody
 from beliefd.model.names import quoted
 
-SMALL_FILE_BYTES, SMALL_FILE_CELLS = 1 << 18, 20_000
+SMALL_FILE_BYTES, SMALL_FILE_TEXTS = 1 << 22, 1 << 15
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -47,20 +48,21 @@ def parse_rows(data: bytes, layout: TableLayout) -> tuple[list[Column], np.ndarr
 
 
 def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
-    """If each line is a whole row, with no fault to tell. Lines that repeat are parsed once."""
-    if len(data) > SMALL_FILE_BYTES or f"\\{layout.quote}".encode() in data:
+    """If each line is a whole row, with no fault to tell."""
+    if len(data) > SMALL_FILE_BYTES or (b"\\" in data and f"\\{layout.quote}".encode() in data):
         return None
-    every_line, width = data.splitlines()[layout.lines_before_rows :], len(layout.names)
-    if len(every_line) * width > SMALL_FILE_CELLS:
+    start = sum(len(line.encode()) for line in islice(lines_of(data), layout.lines_before_rows))
+    lines = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
+    shape = len(layout.names), int(np.count_nonzero(lines == ord("\n")))
+    if not 0 < (cell_count := shape[0] * shape[1]) <= len(lines):
         return None
-    lines, line_codes = coded_texts(every_line)
-    # A quote that a line leaves open takes in the next, so the last is given one more.
-    *rows, _ = _cells_of([*map(bytes.decode, lines), ""], layout)
-    if len(rows) != len(lines) or set(map(len, rows)) != {width}:
+    codes, texts = np.empty(shape, np.int32), np.empty_like(lines)
+    starts = np.empty(min(cell_count, SMALL_FILE_TEXTS), np.uint32)
+    slots = np.zeros(2 << (len(starts) - 1).bit_length(), np.uint32)
+    if not (end := code_cells(lines, ord(layout.separator), ord(layout.quote), codes, texts, starts, slots)):
         return None
-    texts, codes = coded_texts(chain.from_iterable(rows))
-    dictionary = Dictionary.of_texts(texts)
-    return [Column(dictionary, own) for own in codes.reshape(-1, width).T.take(line_codes, axis=1)]
+    dictionary = Dictionary.of_texts(str(texts[: end - 1].data, "utf-8").split("\n"))
+    return [Column(dictionary, own) for own in codes.astype(code_type(len(dictionary)), copy=False)]
 
 
 def _cells_of(lines: Iterable[str], layout: TableLayout) -> Iterator[list[str]]:
