@@ -113,9 +113,12 @@ def _number_words(numbers: Floats) -> np.ndarray:
     return words
 
 
-def text_cells(values: Iterable[str], codes: np.ndarray) -> Cells:
-    hashes = [blake2b(value.encode(), digest_size=WORD.itemsize).digest() for value in values]
-    return np.frombuffer(b"".join([*hashes, MISSING.to_bytes(WORD.itemsize)]), WORD).copy(), codes
+def text_word(value: str) -> bytes:
+    return blake2b(value.encode(), digest_size=WORD.itemsize).digest()
+
+
+def text_cells(words: Iterable[bytes], codes: np.ndarray) -> Cells:
+    return np.frombuffer(b"".join([*words, MISSING.to_bytes(WORD.itemsize)]), WORD).copy(), codes
 
 
 def _chained(fingerprint: bytes, columns: Sequence[Cells], height: int) -> bytes:

@@ -27,6 +27,8 @@ Flags = NDArray[np.bool_]
 
 # A dictionary this small is turned into Python strings once, for all of its columns.
 LISTED_WHOLE = 2000
+# One that was made from them keeps this many.
+KEPT_LISTED = 1 << 15
 # Python searches this many words before polars has begun.
 FEW_WORDS = 300
 # What polars trims. Python would take four control characters too.
@@ -53,19 +55,23 @@ class Dictionary:
         # Naming what to trim is slow, so it is first seen whether anything needs it.
         if list(map(str.strip, texts)) != texts:
             texts = [text.strip(WHITE_SPACE) for text in texts]
-        return cls(pl.Series(texts, dtype=pl.String))
+        dictionary = cls(pl.Series(texts, dtype=pl.String))
+        if len(texts) <= KEPT_LISTED:
+            vars(dictionary)["_listed"] = texts
+        return dictionary
 
     def __len__(self) -> int:
         return self._length
 
     def texts_at(self, codes: np.ndarray) -> list[str]:
-        if len(self) > LISTED_WHOLE:
-            texts = self.texts[codes].to_list()
-        else:
-            texts = list(map(self._listed.__getitem__, codes.tolist()))
-        if MARK_AS_VALUE not in texts:
+        if MARK_AS_VALUE not in (texts := self._raw_at(codes)):
             return texts
         return [MISSING_MARK if text == MARK_AS_VALUE else text for text in texts]
+
+    def _raw_at(self, codes: np.ndarray) -> list[str]:
+        if len(self) > LISTED_WHOLE and "_listed" not in vars(self):
+            return self.texts[codes].to_list()
+        return list(map(self._listed.__getitem__, codes.tolist()))
 
     def replaced(self, old: str, new: str) -> "Dictionary":
         return Dictionary(self.texts.replace(old, new)) if self.equal_to(old).any() else self
@@ -75,20 +81,30 @@ class Dictionary:
         return self.texts.to_list()
 
     def equal_to(self, text: str) -> Flags:
-        if len(self) > FEW_WORDS:
+        if len(self) > LISTED_WHOLE:
             return (self.texts == text).to_numpy()
+        if text not in self._listed:
+            return np.zeros(len(self), bool)
         return np.fromiter(map(text.__eq__, self._listed), bool, len(self))
 
     def words_matching(self, pattern: str) -> Flags:
         """Plain numbers are not searched. The pattern must mean the same to Python and to polars."""
         if pattern not in self._words_matching:
             found = np.zeros(len(self), dtype=bool)
-            if len(words := self.texts.filter(self.words)) > FEW_WORDS:
-                found[self.words] = words.str.contains(pattern).to_numpy()
-            elif len(words):
-                found[self.words] = list(map(bool, map(re.compile(pattern).search, words.to_list())))
+            places, words = self._words
+            if isinstance(words, list):
+                found[places] = list(map(bool, map(re.compile(pattern).search, words)))
+            else:
+                found[places] = words.str.contains(pattern).to_numpy()
             self._words_matching[pattern] = found
         return self._words_matching[pattern]
+
+    @unlocked_property
+    def _words(self) -> tuple[np.ndarray, pl.Series | list[str]]:
+        """Where they are, and their texts in the form that is quicker to search."""
+        if np.count_nonzero(self.words) > FEW_WORDS:
+            return self.words, self.texts.filter(self.words)
+        return (places := self.words.nonzero()[0]), self._raw_at(places)
 
     @unlocked_property
     def empty(self) -> Flags:
@@ -117,6 +133,11 @@ class Dictionary:
     @unlocked_property
     def missing_among_numbers(self) -> Flags:
         return self.missing | self.words_matching(_MISSING_WORD)
+
+    @unlocked_property
+    def strays(self) -> Flags:
+        """The texts that are no plain numbers, and could not stand for a missing one."""
+        return self._not_plain & ~self.missing_among_numbers
 
     @unlocked_property
     def point_numbers(self) -> Floats:

@@ -9,6 +9,7 @@ from beliefd.data.kernels import Codes, code_type
 from beliefd.data.table import Table
 from beliefd.errors import AmbiguousInput
 from beliefd.model.names import listed, quoted
+from beliefd.model.spellings import NUMBER
 from beliefd.model.variable import loosely, state_key
 
 
@@ -32,6 +33,8 @@ def assign_states(
     if (column := table.columns[name]).states is known:
         return Assigned(known, column.codes - 1)
     values, codes = column.distinct
+    if not known and _are_different_numbers(values):
+        return Assigned(tuple(values), codes)
     states = list(known)
     positions = {state: position for position, state in enumerate(states)}
     if new := [value for value in values if value not in positions]:
@@ -55,6 +58,11 @@ def assign_states(
     if lookup != list(range(len(values))):
         codes = np.array([*lookup, -1], dtype=code_type(len(states))).take(codes)
     return Assigned(tuple(states), codes)
+
+
+def _are_different_numbers(values: list[str]) -> bool:
+    """No two of those can be spellings of one state."""
+    return all(map(NUMBER.fullmatch, values)) and len(set(map(float, values))) == len(values)
 
 
 def _nearly_the_same(table: Table, name: str, value: str, alike: list[str]) -> AmbiguousInput:

@@ -77,14 +77,15 @@ class Table:
     def numbers(self, name: str) -> tuple[Floats, NDArray[np.intp]]:
         """The column as numbers, NaN where there is none, and the rows that hold something else."""
         column = self.columns[name]
-        missing = column.by_row(column.dictionary.missing_among_numbers)
         numbers = column.by_row(column.dictionary.plain_numbers)
-        others = np.isnan(numbers) & ~missing
+        others = column.by_row(column.dictionary.strays).nonzero()[0]
         may_differ = self.decimal is None and (self._may_have_commas or self._may_group_by_points(column))
-        if others.any() or self.decimal == "comma" or may_differ:
+        if len(others) or self.decimal == "comma" or may_differ:
             numbers = self._numbers_as_typed(name)
-            others = np.isnan(numbers) & ~missing
-        return numbers, np.flatnonzero(others)
+            others = np.flatnonzero(
+                np.isnan(numbers) & ~column.by_row(column.dictionary.missing_among_numbers)
+            )
+        return numbers, others
 
     def _numbers_as_typed(self, name: str) -> Floats:
         column = self.columns[name]

@@ -2,11 +2,12 @@
 
 import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from beliefd.caller import check_caller
-from beliefd.data.dataset import Cells, DataSet, text_cells
+from beliefd.data.dataset import Cells, DataSet, text_cells, text_word
 from beliefd.data.doubts import Doubts
 from beliefd.data.kernels import Codes, code_type
 from beliefd.data.states import Assigned, assign_states
@@ -75,6 +76,8 @@ class TrainingBatch:
         self._numbers: dict[str, Floats] = {}
         self._bins: dict[tuple[str, tuple[float, ...]], Codes] = {}
         self._states: dict[CategoricalAttribute, Codes] = {}
+        # Columns often have the same few states.
+        self._state_word = lru_cache(lambda value: text_word(state_key(value)))
         self.classes = self._assign(target, without_weightless(table))
         if len(self.classes.states) > MAX_CLASSES:
             raise TooLarge(
@@ -223,4 +226,4 @@ class TrainingBatch:
             return self._numbers[attribute.name], None
         values, codes = self.table.columns[attribute.name].distinct
         is_categorical = isinstance(attribute, CategoricalAttribute)
-        return text_cells(map(state_key, values) if is_categorical else values, codes)
+        return text_cells(map(self._state_word if is_categorical else text_word, values), codes)

@@ -30,7 +30,7 @@ ID_NAME = re.compile(
     r"|(?:account|client|customer|employee|item|member|order|patient|product|record|student|transaction|user)"
     r"(?:id|no|number)|phone|ssn|serial.*|column_1|unnamed: 0)|.*[a-z](?:Id|ID)"
 )
-DIGIT, PLAIN_WHOLE_NUMBER = re.compile(r"\d"), re.compile("0|-?[1-9][0-9]{0,15}")
+DIGIT, PLAIN_WHOLE_NUMBER = re.compile(r"\d"), re.compile(r"(?:0|-?[1-9][0-9]{0,15})(?:\.0)?")
 AMOUNT = re.compile(r"[-+(]?\s*[$€£¥₹]\s*[-+]?[\d.,' ]+\)?|[-+]?[\d.,'\s]+(?:[$€£¥₹%]|°?[a-zA-Zµ]{1,4})")
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?|[a-zA-Z]{3,9})[-/. ](?:\d\d?|[a-zA-Z]{3,9}),?[-/. ]\d{4}"

@@ -71,13 +71,13 @@ class ClassCounter:
             known = known.reshape(len(known), height * width)
         # It is negative wherever the parent is missing.
         codes = parent.codes * np.int32(width) + own.codes
-        codes[own.codes < 0] = -1
+        np.putmask(codes, own.codes < 0, -1)
         return self._tallied(known, codes, height * width).reshape(self.class_count, height, width)
 
     def _tallied(self, known: Counts | None, codes: np.ndarray, size: int) -> Counts:
         """The `known` counts by class and code, grown to `size` codes, with these rows. -1 is no code."""
         counts = np.zeros((self.class_count, size), self._type)
-        if known is not None:
+        if known is not None and known.size:
             counts[: known.shape[0], : known.shape[1]] = known
         if self._weights is None:
             count_pairs(self.classes, codes, counts)

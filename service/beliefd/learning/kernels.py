@@ -71,6 +71,9 @@ def exact_sums(
         size, power = _split(numbers[row])
         weight, first = _split(weights[row]) if len(weights) else (1, lightest)
         label, power, first = classes[row], max(power - lowest, 0), first - lightest
+        if not size and not len(weights):
+            sums[label, 0, 0] += 1
+            continue
         # Long multiplication, in digits of two bytes.
         a, b, c, d = size & 0xFFFF, (size >> 16) & 0xFFFF, (size >> 32) & 0xFFFF, size >> 48
         square = (

@@ -48,7 +48,7 @@ def with_plain_numbers(table: Table, names: Iterable[str], doubts: Doubts) -> Ta
         if dictionary.any_numbers is dictionary.plain_numbers:  # no text is a number in another spelling
             continue
         used = columns[name].used
-        typed = used[np.isnan(dictionary.plain_numbers[used]) & ~dictionary.missing_among_numbers[used]]
+        typed = used[dictionary.strays[used]]
         if len(typed) and not (
             np.isnan(dictionary.any_numbers[typed]).any() or dictionary.leading_zeros[used].any()
         ):
@@ -61,7 +61,7 @@ def with_plain_numbers(table: Table, names: Iterable[str], doubts: Doubts) -> Ta
 def plainly(column: Column, numbers: Floats) -> Column:
     plain = column.by_row(column.dictionary.plain_numbers)
     # Equal bits are the usual case, and far quicker to see.
-    if plain is numbers or np.array_equal(plain.view(np.int64), numbers.view(np.int64)):
+    if plain is numbers or not np.count_nonzero(plain.view(np.int64) != numbers.view(np.int64)):
         return column
     return column if np.array_equal(plain, numbers, equal_nan=True) else Column.of_numbers(numbers)
 

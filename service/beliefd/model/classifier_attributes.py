@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from beliefd.model.probabilities import Floats
 from beliefd.model.scale import written
-from beliefd.model.spellings import MISSING_AMONG_NUMBERS, as_number
+from beliefd.model.spellings import MISSING_AMONG_NUMBERS, NUMBER, as_number
 from beliefd.model.word_counts import WordCounts
 from beliefd.model.words import SPLITTERS
 
@@ -33,13 +33,10 @@ WORD_SHARES_AT_ONCE = 1 << 20
 
 def gaps_among_numbers(values: Sequence[str]) -> set[str]:
     """The values such as NA that stand for a missing one, which they do only if the rest are numbers."""
-    gaps = set()
-    for value in values:
-        if value.lower() in MISSING_AMONG_NUMBERS:
-            gaps.add(value)
-        elif as_number(value.replace(",", ".")) is None:
-            return set()
-    return gaps if gaps != set(values) else set()
+    gaps = {value for value in values if value.lower() in MISSING_AMONG_NUMBERS}
+    if not gaps or not (others := set(values) - gaps):
+        return set()
+    return set() if any(as_number(value.replace(",", ".")) is None for value in others) else gaps
 
 
 def bins_of(cuts: Sequence[float] | Floats, numbers: Floats) -> NDArray[np.intp]:
@@ -106,10 +103,10 @@ class CategoricalAttribute:
     @cached_property
     def numbers(self) -> Floats | None:
         """The states as numbers, if they all are, and nobody has said that they are mere labels."""
-        if not self.inferred or not self.states or as_number(self.states[0]) is None:
+        if not self.inferred or not self.states or not all(map(NUMBER.fullmatch, self.states)):
             return None
-        numbers = np.array(list(map(as_number, self.states)), np.float64)
-        return numbers if (np.abs(numbers) < FURTHEST_DEVIATIONS).all() else None
+        numbers = list(map(float, self.states))
+        return np.array(numbers) if max(map(abs, numbers)) < FURTHEST_DEVIATIONS else None
 
     def likelihoods(self, m: float | None) -> Floats:
         """P(state | class)."""

@@ -26,6 +26,7 @@ LINEAGE = (
     .where(within_lineage(chunks.c.added_by, chunks.c.follows))
     .order_by(chunks.c.added_by, chunks.c.position)
 )
+ADD = insert(chunks)
 
 
 class Chunks:
@@ -83,9 +84,7 @@ def _tail_to_merge(links: Sequence[Link], new_rows: int) -> Sequence[Link]:
 def add(connection: Connection, name: str, number: int, follows: int | None, new: Sequence[NewChunk]) -> None:
     link = {"name": name, "added_by": number, "follows": follows}
     for position, (data, row_count) in enumerate(new):
-        connection.execute(
-            insert(chunks), link | {"position": position, "row_count": row_count, "data": data}
-        )
+        connection.execute(ADD, link | {"position": position, "row_count": row_count, "data": data})
 
 
 def erase_unused(connection: Connection, name: str) -> None:
