@@ -46,8 +46,8 @@ class Dictionary:
     `?` is missing. One that is a value is held as `MARK_AS_VALUE`, which `texts_at` gives back as `?`.
     """
 
-    def __init__(self, texts: pl.Series) -> None:
-        self.texts, self._length = texts, len(texts)
+    def __init__(self, texts: pl.Series, listed: list[str] | None = None) -> None:
+        self.texts, self._length, self._given = texts, len(texts), listed
         self._words_matching: dict[str, Flags] = {}
 
     @classmethod
@@ -55,10 +55,7 @@ class Dictionary:
         # Naming what to trim is slow, so it is first seen whether anything needs it.
         if list(map(str.strip, texts)) != texts:
             texts = [text.strip(WHITE_SPACE) for text in texts]
-        dictionary = cls(pl.Series(texts, dtype=pl.String))
-        if len(texts) <= KEPT_LISTED:
-            vars(dictionary)["_listed"] = texts
-        return dictionary
+        return cls(pl.Series(texts, dtype=pl.String), texts if len(texts) <= KEPT_LISTED else None)
 
     def __len__(self) -> int:
         return self._length
@@ -69,7 +66,7 @@ class Dictionary:
         return [MISSING_MARK if text == MARK_AS_VALUE else text for text in texts]
 
     def _raw_at(self, codes: np.ndarray) -> list[str]:
-        if len(self) > LISTED_WHOLE and "_listed" not in vars(self):
+        if len(self) > LISTED_WHOLE and self._given is None:
             return self.texts[codes].to_list()
         return list(map(self._listed.__getitem__, codes.tolist()))
 
@@ -78,7 +75,7 @@ class Dictionary:
 
     @unlocked_property
     def _listed(self) -> list[str]:
-        return self.texts.to_list()
+        return self._given or self.texts.to_list()
 
     def equal_to(self, text: str) -> Flags:
         if len(self) > LISTED_WHOLE:

@@ -42,8 +42,10 @@ def inferred_type(column: Column, value_count: int | None = None) -> str:
     """`value_count` is how many cells have a value, where each of the column's stands for several."""
     dictionary, used = column.dictionary, column.used
     numbers = dictionary.any_numbers.take(used)
-    is_gap = dictionary.missing_among_numbers.take(used)
-    if np.count_nonzero(np.isnan(numbers)) == np.count_nonzero(is_gap):
+    if (
+        not np.count_nonzero(is_stray := dictionary.strays.take(used))
+        or not np.isnan(numbers[is_stray]).any()
+    ):
         is_measured = _are_measurements(numbers) and not np.count_nonzero(dictionary.leading_zeros.take(used))
         return "numeric" if is_measured else "categorical"
     sample = dictionary.texts_at(used[:SAMPLED_VALUES])

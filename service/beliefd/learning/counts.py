@@ -92,7 +92,8 @@ class ClassCounter:
     def binned(self, attribute: BinnedAttribute, numbers: Floats, bins: np.ndarray) -> BinnedAttribute:
         self._reserve(attribute.name, size := len(attribute.cuts) + 1)
         counts = self._tallied(attribute.counts, bins, size)
-        return replace(attribute, counts=counts, moments=self._moments(attribute, numbers))
+        moments = self._moments(attribute, numbers)
+        return BinnedAttribute(attribute.name, moments, attribute.inferred, attribute.cuts, counts)
 
     def numeric(self, attribute: NumericAttribute, numbers: Floats) -> NumericAttribute:
         return replace(attribute, moments=self._moments(attribute, numbers))

@@ -94,8 +94,10 @@ def tuned(
     for place, (name, (own, paired)) in enumerate(zip(names, weights.tolist(), strict=False)):
         tree[name] = Link(tree[name].parent, (own, paired))
         if (attribute := model.discrete.get(name)) is not None:
-            by_name[name] = np.zeros((len(shifts), len(attribute.values)))
-            by_name[name][:, attribute.state_places] = shifts[:, starts[place] : starts[place + 1]]
+            by_name[name] = by_state = shifts[:, starts[place] : starts[place + 1]]
+            if not isinstance(attribute.state_places, slice):
+                by_name[name] = np.zeros((len(shifts), len(attribute.values)))
+                by_name[name][:, attribute.state_places] = by_state
     return replace(model, tree=tree, shifts=by_name)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,13 +113,14 @@ class CategoricalAttribute:
         return m_estimates(self.counts, self.prior, m)
 
 
-@dataclass(frozen=True)
+# mypy keeps its fields constant: a frozen class is far slower to make.
+@dataclass(slots=True)
 class Moments:
     """How many numbers there were, their sum, and the sum of their squares."""
 
-    count: int | Fraction = 0
-    total: Fraction = Fraction(0)
-    squares: Fraction = Fraction(0)
+    count: Final[int | Fraction] = 0
+    total: Final[Fraction] = Fraction(0)
+    squares: Final[Fraction] = Fraction(0)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.count + other.count, self.total + other.total, self.squares + other.squares)
