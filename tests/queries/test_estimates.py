@@ -11,7 +11,15 @@ from beliefd.engine.estimation import blocks
 from beliefd.engine.estimation.estimator import Estimator
 from beliefd.queries.methods import Estimating
 from benchmarks.diagnosis_network import diagnosis_network
-from tests.support.enumeration import chance, distribution, entropy, mutual_information, total
+from tests.support.enumeration import (
+    Oracle,
+    Situation,
+    chance,
+    distribution,
+    entropy,
+    mutual_information,
+    total,
+)
 from tests.support.random_models import random_gates, random_network, random_proposition, random_situation
 from tests.support.subsets import by_subsets
 
@@ -118,6 +126,72 @@ def test_diagnosis_matches_a_sum_over_subsets(service, sampled):
         assert is_within(found, error, share)
         assert error < 0.02
     assert is_within(answer["log_evidence_probability"], answer["log_evidence_standard_error"], log_evidence)
+
+
+def layered_diagnosis(rng):
+    """Some causes have a parent, another child, a third state, or a finding with no leak or a sure cause."""
+    names = [f"D{number}" for number in range(5)]
+    variables = [cause("Risk", 0.3), node("D0", ["Risk"], [[0.5, 0.5], [0.02, 0.98]])]
+    variables += [cause(name, rng.choice((0.01, 0.1, 0.6))) for name in names[1:]]
+    variables += [node("Test", [rng.choice(names)], ACCURATE)]
+    variables += [{"name": "Age", "states": ["young", "grown", "old"], "table": [0.2, 0.5, 0.3]}]
+    for number in range(4):
+        strengths = {name: rng.choice((0, *(0.2, 0.5, 0.9) * 5, 1)) for name in rng.sample(names, 3)}
+        gate = {"noisy_or": {"leak": rng.choice((0, *(1e-7, 0.01, 0.1) * 3)), "causes": strengths}}
+        if rng.random() < 0.2:
+            effects = {"D1": {"false": {"true": 0.4}}} | rng.choice(({}, {"Age": {"old": {"true": 0.7}}}))
+            gate = {"noisy_max": {"absent": "false", "leak": {"true": 0.1}, "causes": effects}}
+        variables.append({"name": f"F{number}", **gate})
+    for variable in variables:
+        variable.setdefault("states", rng.sample(["true", "false"], 2))
+        if "table" in variable:
+            variable.setdefault("parents", [])
+            variable["table"] = variable["table"] if variable["parents"] else [variable["table"]]
+    return Oracle(network(*variables))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_causes_of_noisy_ors_match_enumeration_whatever_surrounds_them(service, sampled, monkeypatch, seed):
+    monkeypatch.setattr(blocks, "MAX_REACH", 1)
+    oracle = layered_diagnosis(rng := random.Random(seed))
+    fields = {
+        "evidence": {"F0": "true", "F1": "true", "F2": "false", rng.choice(("Test", "D3", "Risk")): "false"},
+        "likelihood": {"F3": {"true": 3, "false": 1}, "D2": {"true": 1, "false": 0.2}},
+        "do": rng.choice(({}, {"D4": "true"})),
+    }
+    worlds = oracle.worlds(Situation(fields))
+    answer = service.store(oracle.document).ask("posterior", **QUICK, **fields)
+    for name, shares in answer["posteriors"].items():
+        exact, errors = distribution(worlds, [name]), answer["standard_errors"][name]
+        assert all(is_within(share, errors[state], exact[state,]) for state, share in shares.items())
+        assert max(errors.values()) < 0.02
+    gap = abs(answer["log_evidence_probability"] - math.log(total(worlds)))
+    assert gap < 5 * answer["log_evidence_standard_error"]
+
+
+@pytest.mark.parametrize("signs", [6, 45])
+def test_rival_causes_of_noisy_ors_are_swapped_with_no_help_from_blocks(service, sampled, monkeypatch, signs):
+    """One of them must be there, and is three times in four the first. Both together are far too rare."""
+    monkeypatch.setattr(blocks, "MAX_REACH", 1)
+    gate = {"leak": 1e-4, "causes": {"First": 0.9, "Second": 0.9}}
+    findings = [{"name": f"T{number}", "noisy_or": gate} for number in range(signs)]
+    service.store(network(cause("First", 3e-9), cause("Second", 1e-9), *findings))
+    fields = QUICK | {"event": "First", "evidence": {each["name"]: True for each in findings}}
+    answer = service.ask("probability", **fields)
+    assert is_within(answer["probability"], answer["standard_error"], 0.75)
+    assert answer["standard_error"] < 0.02
+    assert answer == service.ask("probability", **fields)
+
+
+def test_a_cause_with_hundreds_of_findings_for_and_against_it_does_not_overflow(service, sampled):
+    """Each present finding makes it 1,000 times as likely, and each absent one 1,000 times less."""
+    present = {"leak": 1 / 1999, "causes": {"C": 0.5}}
+    gates = [present] * 150 + [{"leak": 0.01, "causes": {"C": 0.999}}] * 150
+    findings = [{"name": f"T{number}", "noisy_or": gate} for number, gate in enumerate(gates)]
+    evidence = {each["name"]: each["noisy_or"] is present for each in findings}
+    service.store(network(cause("C", 0.3), *findings))
+    answer = service.ask("probability", event="C", evidence=evidence, **QUICK)
+    assert answer["probability"] == pytest.approx(0.3)
 
 
 def test_what_fits_is_summed_exactly_in_the_shape_of_an_estimate(service):

@@ -2,6 +2,7 @@
 
 layout        which variables are drawn, and in what order
 blocks        chooses blocks that the engine can solve, and redraws them
+causes        chooses the moves of the causes of noisy-OR findings
 chains        the runs' states, and whose move is next
 scouts        weights that take a few runs to rare states
 annealing     brings the runs to the findings, and estimates the evidence on the way

@@ -12,7 +12,7 @@ import numpy as np
 
 from beliefd.engine.estimation.chains import Chains, Move
 from beliefd.engine.estimation.layout import Layout
-from beliefd.engine.estimation.scouts import KINDS, SCOUTS, scouting
+from beliefd.engine.estimation.scouts import KINDS, PLAIN, SCOUTS, scouting
 from beliefd.engine.kernels.sampling.sweeps import RUNS
 from beliefd.engine.solver import Solver
 from beliefd.errors import TooComplex
@@ -70,15 +70,15 @@ def anneal(
     def at(depth: float) -> Floats:
         return np.where(is_firm, final, np.maximum(final, -depth))
 
-    def for_each_run(logs: Floats, own: Floats = boosts) -> Floats:
-        return (own + np.append(logs, np.zeros(own.shape[1] - len(logs))))[KINDS]
+    def for_each_kind(logs: Floats, own: Floats = boosts) -> Floats:
+        return own + np.append(logs, np.zeros(own.shape[1] - len(logs)))
 
     current = at(0.0)
-    weakest = findings._replace(weighted=weighted, log_weights=for_each_run(current)[-1:].copy())
+    weakest = findings._replace(weighted=weighted, log_weights=for_each_kind(current)[[PLAIN]])
     chains = Chains(solver, layout, weakest, random)
-    chains.weigh(for_each_run(current, leads))
+    chains.weigh(for_each_kind(current, leads), KINDS)
     chains.draw_from_tables()
-    chains.weigh(for_each_run(current))
+    chains.weigh(for_each_kind(current), KINDS)
     needs, moves, calm = chains.blocks.needs, 0, 0
     needs[scouts.rare] *= RARE_NEED
     while True:
@@ -89,7 +89,7 @@ def anneal(
             break
         deeper = at(min(SHALLOW * math.expm1(passed * math.log1p(DEEP / SHALLOW)), DEEPEST))
         log_importance += _log_ratios(shares, starts, current, deeper).sum(axis=0)
-        chains.weigh(for_each_run(current := deeper))
+        chains.weigh(for_each_kind(current := deeper), KINDS)
         # Half of the blocks go to the findings that are still contradicted.
         lagging = np.bincount(seen, -np.expm1(lags.clip(max=0)).sum(axis=1), len(needs))
         chains.blocks.needs = needs + lagging * (needs.sum() / max(lagging.sum(), 1))

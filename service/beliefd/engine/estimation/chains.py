@@ -8,6 +8,7 @@ from enum import Enum
 import numpy as np
 
 from beliefd.engine.estimation.blocks import TINY, Blocks
+from beliefd.engine.estimation.causes import Causes
 from beliefd.engine.estimation.layout import Layout
 from beliefd.engine.kernels.sampling.sweeps import RUNS, Runs, Sweep, sweep
 from beliefd.engine.kernels.structures import Findings
@@ -37,9 +38,11 @@ class Chains:
         self.domains = domains_of(layout.case._replace(findings=findings), layout.targets, drop_states=True)
         self.blocks = Blocks(solver, layout, self.domains, random)
         self.findings = findings
-        self.weigh(np.repeat(findings.log_weights, RUNS, axis=0))
+        self.weigh(findings.log_weights, np.zeros(RUNS, np.int64))
         self.drawn = {Move.SWEEP: layout.drawn_in(layout.core), Move.BARREN: layout.drawn_in(layout.barren)}
-        self._costs = {Move.SWEEP: self._cost_of(layout.core), Move.BARREN: self._cost_of(layout.barren)}
+        self._causes = Causes(layout)
+        self._routes = {Move.SWEEP: self._causes.rest, Move.BARREN: layout.barren}
+        self._costs = {move: self._cost_of(route) for move, route in self._routes.items()}
         self._spent, self.samples = dict.fromkeys(Move, 0.0), 0
         self._has_zeros, self.has_barren, self._barren_ahead = self._meets_zeros(), False, 0
         # The share of the movable variables that no zeros hold still.
@@ -50,14 +53,15 @@ class Chains:
         """What the moves so far are reckoned to have taken."""
         return sum(self._spent.values())
 
-    def weigh(self, log_weights: Floats) -> None:
-        """With a row for each run."""
-        self.findings = self.findings._replace(log_weights=np.ascontiguousarray(log_weights))
-        self._weights = np.exp(log_weights.T, order="C")
+    def weigh(self, log_weights: Floats, kinds: np.ndarray) -> None:
+        """`kinds` says which row is each run's."""
+        self.findings = self.findings._replace(log_weights=log_weights.take(kinds, axis=0))
+        self._weights = np.exp(log_weights.T).take(kinds, axis=1)
 
     def draw_from_tables(self) -> None:
         """Each variable of the core given its parents: a sweep that is told of no children."""
-        self._sweep(self.layout.core._replace(children=self.layout.barren.children), Move.SWEEP)
+        self._sweep(self.layout.core._replace(children=self.layout.barren.children))
+        self._spent[Move.SWEEP] += self._costs[Move.SWEEP]
 
     def start_from(self, states: np.ndarray) -> None:
         """From here on, barren variables are drawn too."""
@@ -67,6 +71,7 @@ class Chains:
     def focus(self, gaps: Floats) -> None:
         """On where the runs differ. If zeros hold those variables, sweeps are of little use."""
         self.blocks.focus(gaps)
+        self._causes.focus(gaps)
         spreads = (gaps[self.blocks.movable] ** 2).sum(axis=1)
         share = spreads[self._has_zeros].sum() / (spreads.sum() + TINY)
         self._sweepable = min(self._sweepable, 1 - max(share - 0.25, 0.0))
@@ -84,7 +89,10 @@ class Chains:
             self.drawn[move] = self.blocks.move(self.findings, self.runs)
             self._spent[move] = self.blocks.seconds
         else:
-            self._sweep(self.layout.core if move is Move.SWEEP else self.layout.barren, move)
+            self._sweep(self._routes[move])
+            self._spent[move] += self._costs[move]
+        if move is Move.SWEEP:
+            self._spent[move] += self._causes.move(self.domains, self._weights, self.runs, self.random)
         # Barren variables drawn again under the same core are no new sample, unless it has no choice.
         self.samples += RUNS * (move is not Move.BARREN or not len(self.blocks.movable))
         return move, self.drawn[move]
@@ -103,10 +111,9 @@ class Chains:
         self._barren_ahead = self._barren_ahead + 1 if move is Move.BARREN else 0
         return move
 
-    def _sweep(self, route: Sweep, move: Move) -> None:
-        chances = self.random.random((len(self.drawn[move]), RUNS))
+    def _sweep(self, route: Sweep) -> None:
+        chances = self.random.random((len(self.layout.drawn_in(route)), RUNS))
         sweep(self.layout.graph, self.domains, route, self._weights, chances, self.runs)
-        self._spent[move] += self._costs[move]
 
     def _cost_of(self, route: Sweep) -> float:
         members, owners = self.layout.members_of(route.order)
