@@ -17,11 +17,11 @@ from beliefd.model.probabilities import Floats
 # A gate's chance of being absent must not underflow, even with all of its causes present.
 LEAST_LOG_ABSENT = -680.0
 # For each cause, how many more turns, and how many swaps, a move has to share out.
-EXTRA_TURNS, SWAPS = 0.5, 0.2
+EXTRA_TURNS, SWAPS = 1.5, 0.3
 # A cause's share of those goes by this power of its variance between runs.
 NEED_POWER = 0.7
-# What a move is reckoned to take, with its tallies.
-SECONDS_PER_MOVE, SECONDS_PER_TURN, SECONDS_PER_ARC = 3e-4, 6e-7, 4e-8
+# What a move is reckoned to take. It is about twice the truth, since such moves need less than the usual time.
+SECONDS_PER_MOVE, SECONDS_PER_TURN, SECONDS_PER_ARC = 6e-4, 1e-6, 1e-7
 
 
 class Causes:
@@ -32,7 +32,7 @@ class Causes:
         sites, self._degrees = layout.core.sites, np.diff(starts)
         children = sites["children_end"] - sites["children_start"]
         is_moved = (self._degrees > 0) & (self._degrees == children) & ~layout.is_gate
-        self._causes = np.flatnonzero(is_moved)
+        self.variables = np.flatnonzero(is_moved)
         # The general sweep keeps a gate only for the sake of its other causes.
         is_done = is_moved.copy()
         is_done[gates["variable"]] = np.bincount(arcs["gate"], ~is_moved[arcs["cause"]], len(gates)) == 0
@@ -46,7 +46,7 @@ class Causes:
         """On where the runs differ. `gaps` is by variable and run."""
         needs = (gaps**2).sum(axis=1) ** NEED_POWER
         arcs = self._by_gate
-        self._needs = np.cumsum(needs[self._causes])
+        self._needs = np.cumsum(needs[self.variables])
         strengths = np.abs(arcs["first_fails"] - arcs["second_fails"])
         self._pulls = np.append(0.0, np.cumsum(needs[arcs["cause"]] * strengths))
         self._ends = self._pulls[np.searchsorted(arcs["gate"], np.arange(len(self._gates.gates) + 1))]
@@ -56,15 +56,15 @@ class Causes:
         if self._is_idle:
             return 0.0
         # With no causes it still calls the kernel once, so that any estimate will do as a warm-up.
-        self._is_idle = not len(self._causes)
-        turns, pairs = self._causes, np.empty((0, 2), np.int64)
+        self._is_idle = not len(self.variables)
+        turns, pairs = self.variables, np.empty((0, 2), np.int64)
         if self._pulls[-1] > 0:
             picks = self._needs[-1] * random.random(math.ceil(EXTRA_TURNS * len(turns)))
             turns = np.append(turns[np.searchsorted(self._needs, picks)], turns)
             widths = np.diff(self._ends)
             running = np.cumsum(widths**2)
             gates = np.searchsorted(
-                running, running[-1] * random.random(math.ceil(SWAPS * len(self._causes)))
+                running, running[-1] * random.random(math.ceil(SWAPS * len(self.variables)))
             )
             picks = self._ends[gates, None] + widths[gates, None] * random.random((len(gates), 2))
             pairs = self._by_gate["cause"][np.searchsorted(self._pulls[1:], picks)]

@@ -20,6 +20,8 @@ from beliefd.model.probabilities import Floats
 SECONDS_PER_SWEEP, SECONDS_PER_TERM = 3e-5, 3e-8
 # Beside the time of blocks, for sweeps: where zeros hold every variable still, and more where none does.
 MIN_SWEEP_SHARE, MAX_SWEEP_SHARE = 0.05, 5.0
+# Added to that most if all that can move are causes of noisy-ORs, which need blocks less.
+CAUSES_SHARE = 15.0
 BARREN_SHARE, MAX_BARREN_AHEAD = 0.5, 1
 
 
@@ -41,6 +43,8 @@ class Chains:
         self.weigh(findings.log_weights, np.zeros(RUNS, np.int64))
         self.drawn = {Move.SWEEP: layout.drawn_in(layout.core), Move.BARREN: layout.drawn_in(layout.barren)}
         self._causes = Causes(layout)
+        causes = np.isin(self.blocks.movable, self._causes.variables)
+        self._most_share = MAX_SWEEP_SHARE + CAUSES_SHARE * float(causes.sum()) / max(len(causes), 1)
         self._routes = {Move.SWEEP: self._causes.rest, Move.BARREN: layout.barren}
         self._costs = {move: self._cost_of(route) for move, route in self._routes.items()}
         self._spent, self.samples = dict.fromkeys(Move, 0.0), 0
@@ -79,7 +83,7 @@ class Chains:
     def try_harder(self) -> None:
         """Where the runs stay apart, it is for blocks to bring them together."""
         self.blocks.enlarge()
-        self._sweepable = min(self._sweepable, MAX_SWEEP_SHARE**-0.5)
+        self._sweepable = min(self._sweepable, self._most_share**-0.5)
 
     def move(self) -> tuple[Move, np.ndarray]:
         """Also returns the variables redrawn."""
@@ -99,7 +103,7 @@ class Chains:
 
     def _next_move(self) -> Move:
         """Whichever has had least of its share. Sweeps are for variables that blocks seldom take in."""
-        shares = {Move.SWEEP: MIN_SWEEP_SHARE + MAX_SWEEP_SHARE * (self._sweepable * self.blocks.held) ** 2}
+        shares = {Move.SWEEP: MIN_SWEEP_SHARE + self._most_share * (self._sweepable * self.blocks.held) ** 2}
         if len(self.blocks.movable):
             shares[Move.BLOCK] = 1.0
         if self.has_barren:
