@@ -20,7 +20,7 @@ LEAST_LOG_ABSENT = -680.0
 EXTRA_TURNS, SWAPS = 1.5, 0.3
 # A cause's share of those goes by this power of its variance between runs.
 NEED_POWER = 0.7
-# What a move is reckoned to take. It is about twice the truth, since such moves need less than the usual time.
+# What a move is reckoned to take: about twice the truth, since such moves need less than the usual time.
 SECONDS_PER_MOVE, SECONDS_PER_TURN, SECONDS_PER_ARC = 6e-4, 1e-6, 1e-7
 
 
