@@ -5,6 +5,7 @@ import io
 import json
 import math
 import random
+from unittest.mock import Mock
 from urllib.parse import urlencode
 
 import pytest
@@ -214,6 +215,31 @@ def test_rows_answered_from_the_targets_part_are_still_checked_to_be_possible(se
         for kind, *shares, _, error in distinct:
             situation = Situation(shared.fields | {"evidence": kinds[kind]}, shared.holds)
             assert_as_enumerated(oracle, situation, target, shares, error)
+
+
+@pytest.mark.parametrize(("causes", "is_read_whole"), [(4, True), (13, False)])
+def test_a_large_table_is_not_read_whole_to_check_the_few_rows_that_cases_pick(
+    service, monkeypatch, causes, is_read_whole
+):
+    monkeypatch.setattr(requisite, "MIN_REST_WORK", 0)
+    monkeypatch.setattr("beliefd.engine.batching.MAX_DISTINCT_SHARE", 0)
+    monkeypatch.setattr(requisite, "find_possible", on_bits := Mock(wraps=requisite.find_possible))
+    names, rng = [f"C{number}" for number in range(causes)], random.Random(0)
+    variables = [{"name": name, "table": [[0.5, 0.5]]} for name in names]
+    variables += [
+        {"name": "All", "parents": names, "table": [[1, 0]] + [[0.5, 0.5]] * (2**causes - 1)},
+        {"name": "Sign", "parents": ["C0"], "table": [[0.9, 0.1], [0.2, 0.8]]},
+    ]
+    cases = [["true"] * causes + ["false"]]
+    cases += [[*rng.choices(["true", "false"], k=causes), "true"] for _ in range(999)]
+    service.store({"kind": "network", "variables": variables})
+    first, *rows = table(
+        service, "posterior?targets=Sign", "\n".join(map(",".join, [[*names, "All"], *cases]))
+    )
+    assert first["error"].startswith("impossible_evidence")
+    shares = [float(next(iter(row.values()))) for row in rows]
+    assert shares == pytest.approx([0.9 if case[0] == "true" else 0.2 for case in cases[1:]])
+    assert on_bits.called == is_read_whole
 
 
 @pytest.mark.parametrize("light_cells", [1e6, 0.0])

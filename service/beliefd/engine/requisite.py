@@ -15,6 +15,7 @@ from beliefd.engine.graph import GraphBuilder, merged
 from beliefd.engine.kernels.graphs.supports import WORD
 from beliefd.engine.kernels.planning.packing import pack
 from beliefd.engine.kernels.planning.plans import LIGHT_FLOPS, PLANNING_FLOPS, make_plan
+from beliefd.engine.kernels.planning.sharing import LANE_PRODUCT
 from beliefd.engine.kernels.running.possibility import find_possible
 from beliefd.engine.kernels.structures import MARGINALS, NONE, Graph
 from beliefd.engine.propagation import domains_of
@@ -26,6 +27,10 @@ MIN_REST_SHARE, MIN_REST_WORK = 0.25, 30_000
 CELLS_PER_TABLE = 200
 # The words of cases that are checked at once, and what a product on them costs in ordinary ones.
 MAX_WORDS, BITS_PRODUCT = 16, 10
+# In ordinary products: reading a table into bits, for each variable of each row and for each entry.
+READ_VARIABLE, READ_ENTRY = 50, 2
+# And solving in lanes, beside the plan's products: to start, and for each table of each case.
+LANES_START, LANE_TABLE = 2e5, 100
 
 
 class Requisite(NamedTuple):
@@ -63,7 +68,7 @@ def requisite_part(solver: Solver, cases: Encoded, targets: np.ndarray) -> Requi
 
 
 def which_are_possible(solver: Solver, cases: Encoded) -> np.ndarray | None:
-    """For cases with no weights. None if that would take longer than merely planning each of them."""
+    """For cases with no weights. None if that would take longer than planning each, or solving them all."""
     count, (known, others) = len(cases.findings.states), _by_gaps(cases)
     domains = domains_of(known, others, drop_states=False)
     to_beat = count * PLANNING_FLOPS * len(domains.relevant)
@@ -76,12 +81,22 @@ def which_are_possible(solver: Solver, cases: Encoded) -> np.ndarray | None:
     words = min(MAX_WORDS, -(-count // WORD), int(solver.budget.light_cells // (cells + cases.graph.slots)))
     if not words or BITS_PRODUCT * flops * count / (words * WORD) > to_beat:
         return None
+    # Bits read each table whole, where numbers need only the rows that the findings pick.
+    in_lanes = LANES_START + count * (LANE_PRODUCT * flops + LANE_TABLE * len(domains.relevant))
+    if -(-count // (words * WORD)) * _reading_flops(cases.graph, domains.relevant) > in_lanes:
+        return None
     work, is_possible = np.empty((cells, words), np.uint64), np.empty(count, np.bool_)
     for first in range(0, count, words * WORD):
         solver.deadline.check()
         rows = slice(first, first + words * WORD)
         find_possible(cases.graph, plan, cases.cases(rows).findings, work, is_possible[rows])
     return is_possible
+
+
+def _reading_flops(graph: Graph, owners: np.ndarray) -> int:
+    tables = graph.variables
+    by_row = READ_VARIABLE * (tables["scope_end"] - tables["scope_start"]) + READ_ENTRY * tables["states"]
+    return int(tables["rows"][owners] @ by_row[owners])
 
 
 def _as_tables(graph: Graph, owners: Positions) -> float:

@@ -59,8 +59,7 @@ class Query(ABC):
         return answer
 
     def solve(self, cases: Cases) -> SolvedCases:
-        network = self.context.compiled.network
-        if network and network.decisions:
+        if self.context.compiled.decisions:
             return self.each_alone(cases)
         return once_each(self._solve_together, cases) if repeat_often(cases) else self._solve_together(cases)
 

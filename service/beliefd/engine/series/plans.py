@@ -95,11 +95,11 @@ class SliceKinds:
         runs[unneeded] = 0
         runs = np.bincount(self.patterns, runs).tolist()
         made = {pattern: self._plan(pattern, task, count) for pattern, count in enumerate(runs) if count}
+        # A pattern that is never run still needs a row, and any will do.
         filler = next(iter(made.values()))
         costs, patterns, *arrays = zip(*[made.get(each, filler) for each in range(len(runs))], strict=True)
-        return Plans(np.array(list(patterns), PATTERN), *map(_stacked, arrays)), np.array(costs)[
-            self.patterns
-        ]
+        plans = Plans(np.array(list(patterns), PATTERN), *map(_stacked, arrays))
+        return plans, np.array(costs)[self.patterns]
 
     def _plan(self, pattern: int, task: Task, runs: float) -> tuple:
         """Its cost, and then a row of each array of `Plans`."""
