@@ -15,9 +15,11 @@ from beliefd.model.joint import JointTable, checked_joint
 from beliefd.model.probabilities import Floats
 from beliefd.model.variable import Variable
 
+DOCUMENT = JointDocument()
+
 
 def read(document: Members, options: ModelOptions) -> Upload:
-    document, variables = reading.load(JointDocument(), {"kind": "joint", **document}, options.limits)
+    document, variables = reading.load(DOCUMENT, {"kind": "joint", **document}, options.limits)
     settings = reading.settings(document, options, "normalize")
     match reading.one_of(document, ("table", "rows"), "The document"):
         case "table":

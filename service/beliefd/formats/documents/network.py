@@ -13,9 +13,11 @@ from beliefd.formats.reading import ModelOptions, Upload
 from beliefd.model.network import Network, Node, Utility
 from beliefd.model.temporal import DEFAULT_SLICES, NOW, TemporalNetwork, name_of
 
+DOCUMENT = NetworkDocument()
+
 
 def read(document: Members, options: ModelOptions) -> Upload:
-    document, variables = reading.load(NetworkDocument(), {"kind": "network", **document}, options.limits)
+    document, variables = reading.load(DOCUMENT, {"kind": "network", **document}, options.limits)
     settings = reading.settings(document, options, "normalize", "structure_only")
     entries = [*document["variables"], *(document.get("utilities") or ())]
     nodes, utilities = read_parts(document, variables, options.limits, settings["normalize"])
