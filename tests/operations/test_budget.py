@@ -6,9 +6,10 @@ import time
 import pytest
 
 from beliefd.api.context import QUERIES_AT_ONCE
-from beliefd.budget import Budget
-from beliefd.errors import TooComplex, Unavailable
-from beliefd.limits import Limits
+from beliefd.api.routes import queries
+from beliefd.budget import Budget, Part, hold
+from beliefd.errors import NotCompiled, TooComplex, Unavailable
+from beliefd.limits import MEBIBYTE, Limits
 from tests.support.samples import ask_coin, coin, in_parallel, refusal
 
 
@@ -37,6 +38,27 @@ def test_work_that_could_fit_later_is_unavailable_and_work_that_never_could_is_t
 
     with budget.heavy(60):
         assert in_parallel(refusal_of, [60, 101]) == [Unavailable, TooComplex]
+
+
+def test_a_request_that_waits_for_a_kernel_leaves_its_memory_to_others(client, monkeypatch):
+    most_probable, held = queries.most_probable, []
+
+    def lacking_a_kernel(context, request):
+        def wait(_seconds):
+            held.append(context.budget.nbytes)
+            return True
+
+        for part in (Part.INPUT, Part.MODEL):
+            hold(part, MEBIBYTE)
+        with context.budget.reserve(100 * MEBIBYTE):
+            if not held:
+                raise NotCompiled(wait)
+            return most_probable(context, request)
+
+    monkeypatch.setattr(queries, "most_probable", lacking_a_kernel)
+    client.put("/v1/models/coin", json=coin(0.75))
+    answer = client.post("/v1/models/coin/most-probable", json={})
+    assert (held, answer.json["explanations"][0]["probability"]) == ([0], pytest.approx(0.75))
 
 
 @pytest.mark.slow

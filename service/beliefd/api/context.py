@@ -162,10 +162,14 @@ class Request(flask.Request):
             self._slots.append(slots)
 
     def stand_aside(self, wait: Callable[[float], bool]) -> None:
-        """Holds up no other request until `wait` succeeds."""
+        """Holds up no other request until `wait` succeeds. The view will begin again, from the body alone."""
         was_large = services().large_slot in self._slots
         self._give_back_slots()
-        release(Part.INPUT)
+        if (share := self.share) is not None:
+            for part in set(Part) - {Part.BODY}:
+                share.release(part)
+            share.kept = 0
+            share.work(0, has_slot=False)
         wait_while_wanted(wait, math.inf)
         if was_large:
             self.hold_large_slot()
