@@ -65,6 +65,20 @@ def test_five_columns_get_the_best_of_all_graphs(learner, monkeypatch, seed, is_
     assert bic_of(frame, answer) == pytest.approx(best_by_enumeration(frame)) == answer["score"]["value"]
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_start_from_a_sample_ends_at_the_best_graph_for_all_rows(learner, monkeypatch, seed):
+    monkeypatch.setattr(search, "MAX_EXACT_VARIABLES", 0)
+    frame = drawn(random_parents(5, seed), search.MANY_ROWS, seed)
+    assert bic_of(frame, learner.learn(frame)) == pytest.approx(best_by_enumeration(frame), abs=1e-3)
+
+
+def test_many_rows_with_fractional_weights_give_the_known_network(learner):
+    rows = search.MANY_ROWS
+    noise = noisy_or(dict.fromkeys(SPRINKLER, ""), 2 * rows, seed=1).with_columns(n=1e-6)
+    frame = pl.concat([noise, noisy_or(SPRINKLER, rows).with_columns(n=1.25)])
+    assert links_of(learner.learn(frame, weight="n")) == LINKS
+
+
 def test_parents_that_tell_nothing_alone_are_found(learner):
     a, b, c = np.random.default_rng(0).random((3, 500)) < 0.5
     frame = pl.DataFrame({"a": a, "b": b, "c": c, "parity": a ^ b ^ c})
@@ -152,12 +166,8 @@ def test_a_direction_is_settled_if_every_equivalent_graph_has_it():
         assert all(compelled_arcs(list(map(list, graph))) == shared for graph, _ in members)
 
 
-@pytest.mark.parametrize(
-    ("rows", "is_wide"), [(3000, False), (search.MANY_ROWS, False), (search.MANY_ROWS, True)]
-)
-def test_a_known_network_is_recovered(learner, monkeypatch, rows, is_wide):
-    if is_wide:
-        monkeypatch.setattr(search, "MANY_VARIABLES", len(SPRINKLER))
+@pytest.mark.parametrize("rows", [3000, search.MANY_ROWS])
+def test_a_known_network_is_recovered(learner, rows):
     answer = learner.learn(noisy_or(SPRINKLER, rows), require=[["f", "g"]])
     assert links_of(answer) == LINKS and not answer["stopped_at_time_limit"]
     assert {arc["from"] + arc["to"] for arc in answer["arcs"] if arc["direction_settled"]} == {
@@ -186,8 +196,10 @@ def test_the_score_is_as_high_as_pyagrums_tabu_search(learner, data_folder, tmp_
     assert bic_of(frame, learner.learn(frame)) >= theirs
 
 
+@pytest.mark.parametrize("many_rows", [search.MANY_ROWS, 1000])
 @pytest.mark.parametrize("seed", range(3))
-def test_large_searches_keep_to_the_constraints(learner, seed):
+def test_large_searches_keep_to_the_constraints(learner, monkeypatch, seed, many_rows):
+    monkeypatch.setattr(search, "MANY_ROWS", many_rows)
     parents, rng = random_parents(30, seed), random.Random(seed)
     true = [[parent, child] for child, own in parents.items() for parent in own]
     tiers = [[f"v{number}" for number in range(start, start + 8)] for start in (20, 10, 0)]
@@ -209,7 +221,9 @@ def test_a_seed_has_one_result_whatever_the_time_limit(make_client):
     assert first["digest"] == second["digest"] and first["arcs"] == second["arcs"]
 
 
-def test_complete_rows_in_another_order_give_the_same_digest(learner):
+@pytest.mark.parametrize("many_rows", [search.MANY_ROWS, 30])
+def test_complete_rows_in_another_order_give_the_same_digest(learner, monkeypatch, many_rows):
+    monkeypatch.setattr(search, "MANY_ROWS", many_rows)
     frame = drawn(random_parents(20, 0), 500)
     assert learner.learn(frame)["digest"] == learner.learn(frame.reverse())["digest"]
 

@@ -15,7 +15,7 @@ from beliefd.learning.structure.kernels.scoring import Scorer, gain_with, key_of
 
 # As many two-state parents as fit in the largest table.
 MAX_PARENTS = 16
-MAX_REGION, MAX_NEIGHBOURS = 12, 6
+MAX_REGION, MAX_NEIGHBOURS = 24, 6
 # Gains this close differ only by rounding.
 SAME_GAIN = 1e-6
 CACHE_PROBES = 4
@@ -51,13 +51,13 @@ class Climber(NamedTuple):
 
 
 @entry_point
-def climb(scorer: Scorer, climber: Climber, moves: int, max_work: int) -> None:
-    """Adds arcs while any helps, then tries moves around each variable in turn."""
+def climb(scorer: Scorer, climber: Climber, centres: Array, max_work: int) -> None:
+    """Adds arcs while any helps, then tries a move around each centre in turn."""
     _add_greedily(scorer, climber)
-    for turn in range(moves):
+    for centre in centres:
         if scorer.state[0].is_late or scorer.state[0].work > max_work:
             return
-        centre, goes_up = turn % len(climber.nodes), _below(climber, int64(3)) == 0
+        goes_up = _below(climber, int64(3)) == 0
         _move(
             scorer,
             climber,
@@ -116,15 +116,20 @@ def _pick_neighbours(climber: Climber, centre: int) -> int:
 
 @inlined
 def _pick_ancestors(climber: Climber, centre: int) -> int:
-    """Likewise with its nearest ancestors, farthest first, so that the move turns their arcs around."""
-    queue, done, size, limit = climber.queue, 0, int64(1), 2 + _below(climber, int64(MAX_REGION - 1))
+    """Likewise with its nearest ancestors, farthest first, so that the move turns their arcs around.
+
+    Some are passed over, since it may pay to turn just one branch.
+    """
+    queue, done, size = climber.queue, 0, int64(1)
+    limit = 2 + _below(climber, 1 + _below(climber, int64(MAX_REGION - 1)))  # more often small than large
     queue[0] = centre
     while done < size:
         child = queue[done]
         done += 1
         for place in range(climber.nodes[child].parents):
-            if size < limit and not _is_among(climber.parents[child, place], queue, size):
-                queue[size] = climber.parents[child, place]
+            parent = climber.parents[child, place]
+            if size < limit and _below(climber, int64(4)) and not _is_among(parent, queue, size):
+                queue[size] = parent
                 size += 1
     for place in range(size):
         climber.region[place].variable = queue[size - 1 - place]
@@ -141,7 +146,8 @@ def _move(scorer: Scorer, climber: Climber, size: int) -> None:
         for turn in range(node.parents):
             old_parents[place, turn] = own[turn]
         _set_parents(climber, member.variable, own, node.required, 0.0)
-    won = 0.0
+    # A third of the members, two thirds or all begin from the parents that they had, and the rest from none.
+    won, keeping = 0.0, _below(climber, int64(3))
     for place in range(size):
         member, old = region[place], old_parents[place]
         child, required = member.variable, nodes[member.variable].required
@@ -149,7 +155,7 @@ def _move(scorer: Scorer, climber: Climber, size: int) -> None:
         # Greedy choice is blind to a better set that lacks its favourite, so a lone variable is denied one.
         if size == 1 and member.parents > required:
             nodes[old[required + _below(climber, member.parents - required)]].mark = mark
-        count, keeps_old = int64(0), _below(climber, int64(3)) == 0
+        count, keeps_old = int64(0), _below(climber, int64(3)) <= keeping
         for turn in range(member.parents):
             if turn < required or (keeps_old and nodes[old[turn]].mark != mark):
                 chosen[count] = old[turn]

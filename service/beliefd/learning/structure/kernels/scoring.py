@@ -41,6 +41,7 @@ CELL = record(place=np.int64, rows=np.int64)
 LOOSE_ROW = record(row=np.int32, place=np.int32)
 SCORING = record(
     penalty=np.float64,  # BIC's for each parameter; 0 for BDeu
+    arc_penalty=np.float64,  # for each parent; 0 except on a sample
     deadline=np.float64,
     total=np.float64,  # the weight of all rows
     work=np.int64,  # in words. It stands in for time wherever the result must not depend on the clock.
@@ -123,7 +124,7 @@ def gain_with(scorer: Scorer, child: int, parents: Array, count: int, key: int, 
         _count_by_rows(scorer, added, size)
         work = WORDS_PER_ROW * rows
     spend(scorer, work + WORDS_PER_CELL * size * column.states)
-    return _gain(scorer, size * column.states, scorer.columns[child].states)
+    return _gain(scorer, size * column.states, scorer.columns[child].states) - state.arc_penalty * (count + 1)
 
 
 @inlined
