@@ -20,8 +20,12 @@ def _sparse_rows(random, count, states):
 
 
 def _store_chain(service, random, sizes):
-    """A → B → C. Returns their tables."""
     tables = [_sparse_rows(random, *shape) for shape in zip((1, *sizes[:2]), sizes, strict=True)]
+    return _store_tables(service, tables)
+
+
+def _store_tables(service, tables):
+    """A → B → C. Returns their tables."""
     variables = [
         {
             "name": name,
@@ -84,3 +88,17 @@ def test_rows_with_gaps_under_an_intervention_and_a_proposition(service, sizes):
             assert shares == pytest.approx(expected / expected.sum(), abs=1e-12)
         else:
             assert row["error"].startswith("impossible_evidence")
+
+
+@pytest.mark.parametrize("sizes", [(9, 129, 16), (20, 300, 140), (8, 2100, 9)])
+def test_rows_that_sum_over_more_states_than_a_tile_usually_takes(service, sizes):
+    random = np.random.default_rng(sizes)
+    tables = [
+        random.dirichlet(np.ones(states), rows) for rows, states in zip((1, *sizes[:2]), sizes, strict=True)
+    ]
+    a, b, c = _store_tables(service, tables)
+    body = "\n".join(["C", *(f"s{state}" for state in range(sizes[2]))])
+    _, *rows = csv.reader(io.StringIO(service.send("posterior?targets=A", body).text))
+    joint = (a.T * (b @ c)).T
+    shares = [list(map(float, row[: sizes[0]])) for row in rows]
+    np.testing.assert_allclose(shares, joint / joint.sum(axis=1, keepdims=True), atol=1e-12)

@@ -59,7 +59,7 @@ def lay_out_wide(loops: Array, corner: Record, scratch: Scratch) -> None:
     tile.right_is_still = _lie(loops, RIGHT)[0] == STILL
     for role in range(3):
         rows[role] = _lie(loops, role)[0] != IN_STEP and not (role == RIGHT and tile.right_is_still)
-    _choose_kept(loops, tile.width, _choose_summed(loops, tile, rows), rows)
+    _choose_kept(loops, tile.width, _choose_summed(loops, tile, rows, len(scratch.offsets[SUMMED])), rows)
     for role in range(3):
         if rows[role]:
             _lay_out_panel(loops, role, tile.width, scratch.rows[role])
@@ -141,14 +141,16 @@ def _packs(width: int) -> int:
 
 
 @inlined
-def _choose_summed(loops: Array, tile: Record, rows: Array) -> int:
+def _choose_summed(loops: Array, tile: Record, rows: Array, room: int) -> int:
     """Returns how many terms a sum has. `rows` counts each panel's, and is 0 for a tensor that needs none."""
-    deepest, depth = int64(MAX_DEPTH), int64(1)
+    depth = int64(1)
     if rows[LEFT] or rows[RIGHT]:
         # Two panels also need room for the axes along which each is used again.
-        deepest = min(deepest, PANEL_CELLS // tile.width // (8 if rows[LEFT] and rows[RIGHT] else 1))
+        room = min(room, PANEL_CELLS // tile.width // (8 if rows[LEFT] and rows[RIGHT] else 1))
     tile.adds = False
     for loop in loops:
+        # Left outside, one long axis would send each of its products through the result's panel.
+        deepest = room if loop.size > MAX_DEPTH else min(room, MAX_DEPTH)
         if not loop.out and loop.side == OUTER and depth * loop.size <= deepest:
             depth *= _put_inside(loop, SUMMED, rows)
         tile.adds |= not loop.out and loop.side != SUMMED
