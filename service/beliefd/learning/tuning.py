@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from beliefd.budget import BytesPer, Deadline
+from beliefd.engine.kernels.running.simd import PACK
 from beliefd.errors import TooLarge
 from beliefd.learning.batch import TrainingBatch
-from beliefd.learning.pack_kernels import PACK
 from beliefd.learning.tuning_kernels import REMEMBERED_STEPS, Places, Problem, Singles, enter_rows, minimise
 from beliefd.limits import Limits
 from beliefd.model.classifier import Classifier

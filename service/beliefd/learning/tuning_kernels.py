@@ -10,19 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefd.engine.kernels.running.simd import PACK, add, multiply
 from beliefd.jit import bare_entry_point, inlined, int64, kernel, now
 from beliefd.learning.pack_kernels import (
-    PACK,
-    add,
     divide,
     exp,
     larger,
     largest_of,
-    load,
     log,
-    multiply,
+    pack_at,
     repeat,
-    store,
+    set_pack,
     subtract,
     total_of,
 )
@@ -117,10 +115,13 @@ def _fill_tables(problem: Problem, standard: Singles) -> None:
             start, own = problem.starts[table], problem.first_cells[table]
             size, deviation = problem.starts[table + 1] - start, problem.deviations[table]
             for state in range(start, start + size):
-                shift = multiply(load(standard, slopes + table), repeat(problem.places[state]))
+                shift = multiply(pack_at(standard, slopes + table), repeat(problem.places[state]))
                 if deviation:
-                    shift, taken = add(shift, multiply(repeat(deviation), load(standard, taken))), taken + 1
-                store(shifts, state, shift)
+                    shift, taken = (
+                        add(shift, multiply(repeat(deviation), pack_at(standard, taken))),
+                        taken + 1,
+                    )
+                set_pack(shifts, state, shift)
             own_weight, paired_weight = (
                 repeat(problem.weights[2 * table]),
                 repeat(problem.weights[2 * table + 1]),
@@ -128,35 +129,37 @@ def _fill_tables(problem: Problem, standard: Singles) -> None:
             for first in range(own, problem.first_cells[table + 1], size):
                 peak, total = repeat(-np.inf), repeat(0.0)
                 for state in range(size):
-                    logit = add(load(shifts, start + state), multiply(own_weight, load(ratios, own + state)))
-                    logit = add(logit, multiply(paired_weight, load(ratios, first + state)))
-                    store(logs, first + state, logit)
+                    logit = add(
+                        pack_at(shifts, start + state), multiply(own_weight, pack_at(ratios, own + state))
+                    )
+                    logit = add(logit, multiply(paired_weight, pack_at(ratios, first + state)))
+                    set_pack(logs, first + state, logit)
                     peak = larger(peak, logit)
                 for cell in range(first, first + size):
                     odds = multiply(
-                        exp(subtract(load(logs, cell), peak)), repeat(problem.base[np.uint64(cell)])
+                        exp(subtract(pack_at(logs, cell), peak)), repeat(problem.base[np.uint64(cell)])
                     )
-                    store(chances, cell, odds)
+                    set_pack(chances, cell, odds)
                     total = add(total, odds)
                 log_total, inverse = add(peak, log(total)), divide(repeat(1.0), total)
                 for cell in range(first, first + size):
-                    store(logs, cell, subtract(load(logs, cell), log_total))
-                    store(chances, cell, multiply(load(chances, cell), inverse))
-                    store(on_logs, cell, repeat(0.0))
+                    set_pack(logs, cell, subtract(pack_at(logs, cell), log_total))
+                    set_pack(chances, cell, multiply(pack_at(chances, cell), inverse))
+                    set_pack(on_logs, cell, repeat(0.0))
 
 
 @inlined
 def _dot(one: Singles, other: Singles) -> float:
     total = repeat(0.0)
     for pack in range(len(one) // PACK):
-        total = add(total, multiply(load(one, pack), load(other, pack)))
+        total = add(total, multiply(pack_at(one, pack), pack_at(other, pack)))
     return total_of(total)
 
 
 @inlined
 def _add_times(target: Singles, factor: float, numbers: Singles) -> None:
     for pack in range(len(numbers) // PACK):
-        store(target, pack, add(load(target, pack), multiply(repeat(factor), load(numbers, pack))))
+        set_pack(target, pack, add(pack_at(target, pack), multiply(repeat(factor), pack_at(numbers, pack))))
 
 
 @inlined
@@ -167,23 +170,23 @@ def _softmax(scores: Singles) -> float:
     """
     rows, logs, product = scores.shape[1] // PACK, 0.0, 1.0
     for row in range(rows):
-        peaks = load(scores[0], row)
+        peaks = pack_at(scores[0], row)
         for block in range(1, len(scores)):
-            peaks = larger(peaks, load(scores[block], row))
+            peaks = larger(peaks, pack_at(scores[block], row))
         peak = largest_of(peaks)
         logs += peak
         for block in range(len(scores)):
-            store(scores[block], row, subtract(load(scores[block], row), repeat(peak)))
+            set_pack(scores[block], row, subtract(pack_at(scores[block], row), repeat(peak)))
     for block in range(len(scores)):
         for row in range(rows):
-            store(scores[block], row, exp(load(scores[block], row)))
+            set_pack(scores[block], row, exp(pack_at(scores[block], row)))
     for row in range(rows):
-        totals = load(scores[0], row)
+        totals = pack_at(scores[0], row)
         for block in range(1, len(scores)):
-            totals = add(totals, load(scores[block], row))
+            totals = add(totals, pack_at(scores[block], row))
         total = total_of(totals)
         for block in range(len(scores)):
-            store(scores[block], row, divide(load(scores[block], row), repeat(total)))
+            set_pack(scores[block], row, divide(pack_at(scores[block], row), repeat(total)))
         product *= total
         if product > 1e300:
             logs, product = logs + math.log(product), 1.0
@@ -198,10 +201,10 @@ def _class_loss(problem: Problem, on_weights: Singles) -> float:
     for block in range(len(scores)):
         logs = problem.logs[block]
         for row in range(len(classes)):
-            score = load(problem.log_priors, block)
+            score = pack_at(problem.log_priors, block)
             for entry in range(row_starts[row], row_starts[row + 1]):
-                score = add(score, load(logs, cells[entry]))
-            store(scores[block], row, score)
+                score = add(score, pack_at(logs, cells[entry]))
+            set_pack(scores[block], row, score)
     for row in range(len(classes)):
         own = classes[row] // PACK, row * PACK + classes[row] % PACK
         scores[own] += _dot(problem.weights, problem.left_out[row])
@@ -214,10 +217,10 @@ def _class_loss(problem: Problem, on_weights: Singles) -> float:
     for block in range(len(scores)):
         on_logs = problem.on_logs[block]
         for row in range(len(classes)):
-            errors = load(scores[block], row)
+            errors = pack_at(scores[block], row)
             if total_of(multiply(errors, errors)) > NEGLIGIBLE_CHANCE**2:
                 for entry in range(row_starts[row], row_starts[row + 1]):
-                    store(on_logs, cells[entry], add(load(on_logs, cells[entry]), errors))
+                    set_pack(on_logs, cells[entry], add(pack_at(on_logs, cells[entry]), errors))
     return loss
 
 
@@ -233,27 +236,27 @@ def _fill_gradient(problem: Problem, standard: Singles, gradient: Singles) -> No
             size, deviation = problem.starts[table + 1] - start, problem.deviations[table]
             on_own = on_paired = on_slope = repeat(0.0)
             for state in range(start, start + size):
-                store(on_shifts, state, repeat(0.0))
+                set_pack(on_shifts, state, repeat(0.0))
             for first in range(own, problem.first_cells[table + 1], size):
                 total = repeat(0.0)
                 for cell in range(first, first + size):
-                    total = add(total, load(on_logs, cell))
+                    total = add(total, pack_at(on_logs, cell))
                 for state in range(size):
                     on_logit = subtract(
-                        load(on_logs, first + state), multiply(total, load(chances, first + state))
+                        pack_at(on_logs, first + state), multiply(total, pack_at(chances, first + state))
                     )
-                    store(on_shifts, start + state, add(load(on_shifts, start + state), on_logit))
-                    on_paired = add(on_paired, multiply(on_logit, load(ratios, first + state)))
+                    set_pack(on_shifts, start + state, add(pack_at(on_shifts, start + state), on_logit))
+                    on_paired = add(on_paired, multiply(on_logit, pack_at(ratios, first + state)))
             for state in range(size):
-                on_shift = load(on_shifts, start + state)
-                on_own = add(on_own, multiply(on_shift, load(ratios, own + state)))
+                on_shift = pack_at(on_shifts, start + state)
+                on_own = add(on_own, multiply(on_shift, pack_at(ratios, own + state)))
                 on_slope = add(on_slope, multiply(on_shift, repeat(problem.places[start + state])))
                 if deviation:
-                    store(gradient, taken, multiply(repeat(deviation), on_shift))
+                    set_pack(gradient, taken, multiply(repeat(deviation), on_shift))
                     taken += 1
             gradient[2 * table] += total_of(on_own)
             gradient[2 * table + 1] += total_of(on_paired)
-            store(gradient, slopes + table, on_slope)
+            set_pack(gradient, slopes + table, on_slope)
     for place in range(len(problem.roots)):
         root = problem.roots[place] + problem.root_deviation * standard[place]
         gradient[place] *= 2 * problem.root_deviation * root

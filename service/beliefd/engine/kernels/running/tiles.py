@@ -3,7 +3,7 @@
 import numpy as np
 
 from beliefd.engine.kernels.running.loops import ACROSS, LEFT, OUT, RIGHT, Scratch, stride_of
-from beliefd.engine.kernels.running.simd import Pack, add_product, load, repeat, store
+from beliefd.engine.kernels.running.simd import Pack, add, load, multiply, repeat, store
 from beliefd.engine.kernels.structures import Array, Record
 from beliefd.jit import inlined, int64, kernel
 
@@ -74,10 +74,10 @@ def _multiply_packs(
             if not share_left:
                 of_b, of_c = load(left, b.left + term.left), load(left, c.left + term.left)
                 of_d = load(left, d.left + term.left)
-            sum_a = add_product(sum_a, of_a, _factors(right, a.right + term.right, is_still))
-            sum_b = add_product(sum_b, of_b, _factors(right, b.right + term.right, is_still))
-            sum_c = add_product(sum_c, of_c, _factors(right, c.right + term.right, is_still))
-            sum_d = add_product(sum_d, of_d, _factors(right, d.right + term.right, is_still))
+            sum_a = add(sum_a, multiply(of_a, _factors(right, a.right + term.right, is_still)))
+            sum_b = add(sum_b, multiply(of_b, _factors(right, b.right + term.right, is_still)))
+            sum_c = add(sum_c, multiply(of_c, _factors(right, c.right + term.right, is_still)))
+            sum_d = add(sum_d, multiply(of_d, _factors(right, d.right + term.right, is_still)))
         store(out, a.out, sum_a)
         store(out, b.out, sum_b)
         store(out, c.out, sum_c)
