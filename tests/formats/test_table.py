@@ -121,6 +121,11 @@ def test_a_small_file_may_have_any_number_of_different_cells(count):
     assert cells_of(read_csv("\n".join(map(",".join, [("a", "b"), *rows])).encode())) == rows
 
 
+@pytest.mark.usefixtures("either_size")
+def test_a_header_may_be_put_above_a_file_with_a_byte_order_mark():
+    assert cells_of(read_csv("x,y\n\ufeffa,b\na,c\n".encode())) == [("a", "b"), ("a", "c")]
+
+
 def test_a_file_means_the_same_whether_or_not_it_counts_as_small(monkeypatch):
     def outcome(data, small_file_bytes):
         monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", small_file_bytes)

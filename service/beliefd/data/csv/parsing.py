@@ -7,6 +7,7 @@ threads, and polars reads the rest. One that it would refuse or misread is first
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -52,6 +53,7 @@ def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
     if len(data) > SMALL_FILE_BYTES or (b"\\" in data and f"\\{layout.quote}".encode() in data):
         return None
     start = sum(len(line.encode()) for line in islice(lines_of(data), layout.lines_before_rows))
+    start += len(BOM_UTF8) * data.startswith(BOM_UTF8, start)  # as polars does
     lines = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
     shape = len(layout.names), int(np.count_nonzero(lines == ord("\n")))
     if not 0 < (cell_count := shape[0] * shape[1]) <= len(lines):
