@@ -3,9 +3,11 @@
 import hashlib
 import os
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -25,14 +27,19 @@ _KERNEL_IMPORT = re.compile(rb"^from beliefd\.([\w.]*kernels[\w.]*) import", re.
 
 @cache
 def cache_root() -> Path:
-    """A temporary folder, if the usual one cannot be written."""
+    """A temporary copy, if the usual folder cannot be written: Numba would not even read it."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or os.path.join(user_cache, "beliefd"))
     try:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        return Path(tempfile.mkdtemp(prefix="beliefd-kernels-"))
+        copy = Path(tempfile.mkdtemp(prefix="beliefd-kernels-"))
+        with suppress(OSError):
+            for file in root.glob("*/*/*.nb?"):
+                (target := copy / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)
+        return copy
     return root
 
 

@@ -77,6 +77,8 @@ def test_the_service_starts_compiled_answers_draws_and_stops(stages, tmp_path):
 
 def test_the_tests_stage_passes_against_the_service(stages, tmp_path):
     image, tests = stages["service"], stages["tests"]
+    # As under a read-only root.
+    image.path(image.variables["NUMBA_CACHE_DIR"]).chmod(0o555)
     with serving(image, [*image.entrypoint, *image.command], tmp_path / "log") as (api, _, _):
         deployment = {
             "BELIEFD_TEST_URL": api.url,
@@ -85,6 +87,7 @@ def test_the_tests_stage_passes_against_the_service(stages, tmp_path):
             "BELIEFD_TEST_STRICT": "1",
         }
         assert re.search(r"\d+ passed", tests.run([*tests.entrypoint, *tests.command], deployment))
+    assert "Compiling" not in (tmp_path / "log").read_text()
 
 
 def test_the_build_stage_lacks_the_drawing_libraries_and_names_what_the_image_installs(stages, tmp_path):
