@@ -204,7 +204,8 @@ def fill(client):
     send("PUT", "learned", {"kind": "network", **counted, "require": [["machine", "fault"]]})
     variables = [{"name": "machine"}, {"name": "fault", "parents": ["machine"]}]
     send("PUT", "plant", {"kind": "network", "structure_only": True, "variables": variables})
-    send("POST", "plant/fit?weight=count&ignore=shift&strength=0", {"rows": counted["rows"]})
+    for _ in range(2):  # The second begins from a network that has learned from rows.
+        send("POST", "plant/fit?weight=count&ignore=shift&strength=0", {"rows": counted["rows"]})
     send("PUT", "weather", example("weather"))
     send("PUT", "words?text=text", {"kind": "naive_bayes", "target": "class", "rows": many_words(0, 600)})
     for number in range(600, 603):
