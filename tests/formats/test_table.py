@@ -19,13 +19,13 @@ ROWS = [("sun", "1", "yes"), ("light rain", None, "no"), ("fog", "3", None)]
 CLEAN = "sky,wind,play\nsun,1,yes\nlight rain,,no\nfog,3,\n"
 
 
-@pytest.fixture(params=["small", "large"])
-def either_size(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", 0)
+@pytest.fixture(params=["kernel", "polars"])
+def either_parser(request, monkeypatch):
+    if request.param == "polars":
+        monkeypatch.setattr(parsing, "FEW_TEXTS", 0)
 
 
-@pytest.mark.usefixtures("either_size")
+@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("expected", [(), ("play",)])
 @pytest.mark.parametrize(
     "text",
@@ -114,21 +114,26 @@ def test_a_large_file_reads_as_a_small_one_does():
     assert table.distinct("kind")[0] == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("count", [parsing.SMALL_FILE_TEXTS, parsing.SMALL_FILE_TEXTS + 1])
-def test_a_small_file_may_have_any_number_of_different_cells(count):
+@pytest.mark.parametrize("count", [parsing.FEW_TEXTS, parsing.FEW_TEXTS + 1])
+def test_a_file_may_have_any_number_of_different_cells(count):
     texts = [f"t{n}" for n in range(count)]
     rows = list(zip(texts, reversed(texts), strict=True))
     assert cells_of(read_csv("\n".join(map(",".join, [("a", "b"), *rows])).encode())) == rows
 
 
-@pytest.mark.usefixtures("either_size")
+@pytest.mark.usefixtures("either_parser")
 def test_a_header_may_be_put_above_a_file_with_a_byte_order_mark():
     assert cells_of(read_csv("x,y\n\ufeffa,b\na,c\n".encode())) == [("a", "b"), ("a", "c")]
 
 
-def test_a_file_means_the_same_whether_or_not_it_counts_as_small(monkeypatch):
-    def outcome(data, small_file_bytes):
-        monkeypatch.setattr(parsing, "SMALL_FILE_BYTES", small_file_bytes)
+def test_a_file_may_have_few_cells_that_are_very_long():
+    rows = [(letter * 100_000, "x") for letter in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"]
+    assert cells_of(read_csv("\n".join(map(",".join, [("a", "b"), *rows])).encode())) == rows
+
+
+def test_a_file_means_the_same_to_the_kernel_and_to_polars(monkeypatch):
+    def outcome(data, few_texts):
+        monkeypatch.setattr(parsing, "FEW_TEXTS", few_texts)
         try:
             table = read_csv(data, expected=["a"])
         except MalformedBody as problem:

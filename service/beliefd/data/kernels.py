@@ -14,6 +14,8 @@ _QUOTE, _BACKSLASH, _COLON, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOS
 _SPACE, _RETURN, _NEWLINE = b" \r\n"
 # Texts that crowd one place of a hash table could make it take time in the square of their number.
 _MOST_PROBES = 100
+# Of the different texts together, which then become Python's strings.
+_MOST_TEXT_BYTES = 1 << 22
 
 
 def code_type(count: int) -> np.dtype:
@@ -79,7 +81,7 @@ def code_cells(
 ) -> int:
     """Fills `codes[column, row]` from CSV that ends with a newline, and `texts` with a line for each code.
 
-    Gives the length of those, or 0 unless each line is a whole row and there is room in `starts`.
+    Gives the length of those, or 0 unless each line is a whole row and the texts are few and short.
     `slots` is a hash table of the codes plus one. It starts as zeros, and its length is a power of two.
     """
     one, count, mask = np.uint64(1), 0, np.uint64(len(slots) - 1)
@@ -116,7 +118,7 @@ def code_cells(
                 if probes > _MOST_PROBES:
                     return 0
             if not slots[slot]:
-                if count == len(starts):
+                if count == len(starts) or end > _MOST_TEXT_BYTES:
                     return 0
                 starts[count], slots[slot], kept, count = kept, count + 1, end + one, count + 1
             codes[column, row] = slots[slot] - 1

@@ -1,7 +1,8 @@
 """The rows of a CSV file to columns.
 
-Python's `csv` module says what a file means. A kernel reads a small, regular one before polars has woken its
-threads, and polars reads the rest. One that it would refuse or misread is first rewritten, line for line.
+Python's `csv` module says what a file means. A kernel reads a regular one whose cells have few different
+texts, several times as fast as polars codes them. polars reads the rest. One that it would refuse or misread
+is first rewritten, line for line.
 """
 
 import csv
@@ -29,7 +30,7 @@ from beliefd.data.kernels import code_cells, code_type
 from beliefd.errors import MalformedBody
 from beliefd.model.names import quoted
 
-SMALL_FILE_BYTES, SMALL_FILE_TEXTS = 1 << 22, 1 << 15
+FEW_TEXTS = 1 << 15
 LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -38,7 +39,7 @@ def parse_rows(data: bytes, layout: TableLayout) -> tuple[list[Column], np.ndarr
     if not layout.rows:
         return [Column.of_series(pl.Series([], dtype=pl.String))] * len(layout.names), np.arange(0)
     breaks = None
-    if not (columns := _parse_if_small(data, layout)):
+    if not (columns := _parse_if_few_texts(data, layout)):
         columns = _parse_if_regular(data, layout) or _parse_rewritten(data, layout)
         breaks = _occurrences(columns, r"\r\n?|\n") if layout.quote.encode() in data else None
         columns = with_dictionaries(columns, trimmed)
@@ -48,18 +49,18 @@ def parse_rows(data: bytes, layout: TableLayout) -> tuple[list[Column], np.ndarr
     return (with_dictionaries(columns, _unguarded) if b"'" in data else columns), lines
 
 
-def _parse_if_small(data: bytes, layout: TableLayout) -> list[Column] | None:
+def _parse_if_few_texts(data: bytes, layout: TableLayout) -> list[Column] | None:
     """If each line is a whole row, with no fault to tell."""
-    if len(data) > SMALL_FILE_BYTES or (b"\\" in data and f"\\{layout.quote}".encode() in data):
+    if b"\\" in data and f"\\{layout.quote}".encode() in data:
         return None
     start = sum(len(line.encode()) for line in islice(lines_of(data), layout.lines_before_rows))
     start += len(BOM_UTF8) * data.startswith(BOM_UTF8, start)  # as polars does
-    lines = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
-    shape = len(layout.names), int(np.count_nonzero(lines == ord("\n")))
+    data = data if data.endswith(b"\n") else data + b"\n"
+    lines, shape = np.frombuffer(data, np.uint8)[start:], (len(layout.names), data.count(b"\n", start))
     if not 0 < (cell_count := shape[0] * shape[1]) <= len(lines):
         return None
     codes, texts = np.empty(shape, np.int32), np.empty_like(lines)
-    starts = np.empty(min(cell_count, SMALL_FILE_TEXTS), np.uint32)
+    starts = np.empty(min(cell_count, FEW_TEXTS), np.uint32)
     slots = np.zeros(2 << (len(starts) - 1).bit_length(), np.uint32)
     if not (end := code_cells(lines, ord(layout.separator), ord(layout.quote), codes, texts, starts, slots)):
         return None
