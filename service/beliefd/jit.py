@@ -1,5 +1,6 @@
 """How kernels are compiled and cached, and the clock they read."""
 
+import atexit
 import hashlib
 import os
 import re
@@ -34,7 +35,9 @@ def cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        copy = Path(tempfile.mkdtemp(prefix="beliefd-kernels-"))
+        copy, maker = Path(tempfile.mkdtemp(prefix="beliefd-kernels-")), os.getpid()
+        # A forked worker inherits this, and must leave the folder to the others.
+        atexit.register(lambda: os.getpid() == maker and shutil.rmtree(copy, ignore_errors=True))
         with suppress(OSError):
             for file in root.glob("*/*/*.nb?"):
                 (target := copy / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)

@@ -129,3 +129,15 @@ def test_the_pytest_fixture_leaves_no_kernel_for_a_users_client_to_wait_for(cach
         text=True,
     )
     assert "1 passed" in ran.stdout, ran.stdout + ran.stderr
+
+
+def test_a_cache_that_cannot_be_written_leaves_no_copy_behind(tmp_path):
+    (tmp_path / "file").touch()
+    script = (
+        "import os, sys; from beliefd.jit import cache_root; copy = cache_root()\n"
+        "if not os.fork(): sys.exit()\n"
+        "os.wait(); print(copy.is_dir())"
+    )
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "kernels"), "TMPDIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment() | variables) == b"True\n"
+    assert not list(tmp_path.glob("beliefd-kernels-*"))
