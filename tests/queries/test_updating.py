@@ -325,3 +325,13 @@ def test_dropping_rows_of_an_edited_network_says_that_its_arcs_stay(service):
     edit(service, variables={"A": {"parents": [], "table": [0.5, 0.5]}})
     assert "keeps its arcs" in str(made(service.send("retrain", drop={"A": False, "B": True}))["warnings"])
     assert "afresh" in str(made(service.send("retrain", max_parents=2))["warnings"])
+
+
+def test_an_append_whose_em_is_too_slow_blames_the_stored_rows(make_service, tmp_path):
+    database = f"sqlite:///{tmp_path / 'shared.db'}"
+    patient = make_service(database=database)
+    fit(patient.store(RAIN), ROWS)
+    hurried = make_service(database=database, query_seconds=1e-9)
+    problem = hurried.refusal("rows", "too_complex", "A,B\n,true\n")
+    assert "the 12 stored ones again" in problem["detail"]
+    assert len(stored(patient)) == 12

@@ -21,7 +21,7 @@ from beliefd.data.fit_record import FitRecord
 from beliefd.data.model_rows import with_empty
 from beliefd.data.table import Table
 from beliefd.data.weights import about_light_weights, check_some_weight, with_weights_in, without_weightless
-from beliefd.errors import Problem
+from beliefd.errors import Abandoned, OutOfTime, Problem
 from beliefd.learning.fitting import FitSettings, Fitted, fit
 from beliefd.learning.observations import STORED_ROW, Observations, joined, read_observations
 from beliefd.learning.open_states import check_can_learn_again, with_states_from, without_unseen_states
@@ -79,7 +79,17 @@ def add_rows(
     with _reserved_for(before, budget):
         earlier = stored_table(stored())
         observations = joined(_stored_observations(record.origin, earlier, budget), observations)
-        fitted = _fitted(replace(record, counts=None), observations, budget)
+        try:
+            fitted = _fitted(replace(record, counts=None), observations, budget)
+        except Abandoned:
+            raise
+        except OutOfTime as problem:
+            raise OutOfTime(
+                f"These rows can only be added by fitting the {before.row_count:,} stored ones again, which "
+                f"passed the time limit of {budget.limits.query_seconds:g} s. Nothing was stored. Raise that "
+                "limit, or fit just the new rows with prior=current and a strength.",
+                **problem.extra,
+            ) from None
         tables = [earlier, table] if has_new_columns else [table]
         return to_store(record, fitted, tables, has_new_columns, warnings)
 
