@@ -1,10 +1,10 @@
 """From an empty cache of kernels to the first posterior over HTTP, and on to every kernel.
 
-The peer is release 0.1.0, if BELIEFD_RELEASE_CHECKOUT names a checkout of it.
+The peer is release 0.1.0, if BELIEFD_RELEASE_CHECKOUT names a checkout of it in which `make .venv/has-serve`
+has been run. It needs libraries that we no longer install.
 """
 
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,7 +20,7 @@ GROUP = "Starting with an empty cache"
 
 class Release(Server):
     def command(self):
-        return [sys.executable, "-m", "service", "serve"]
+        return [self.package_folder / ".venv/bin/python", "-m", "service", "serve"]
 
 
 def run(context):
