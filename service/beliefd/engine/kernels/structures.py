@@ -114,7 +114,7 @@ TENSOR = record(
     table=np.int32,  # the variable whose table this is, or NONE
     next_in_bucket=np.int32,
     consumer=np.int32,  # the upward step that reads it; NONE for a root
-    adjoint=np.int32,  # the tensor that holds the rest of the network, summed onto the same axes
+    adjoint=np.int32,  # the tensor that holds the rest of the network, summed onto these axes or some of them
 )
 UNIT = 0  # the tensor that is just the number one
 
