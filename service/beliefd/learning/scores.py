@@ -132,7 +132,8 @@ class Scores:
         support = self.support
         if len(present := np.flatnonzero(support).tolist()) < 2:
             return None
-        order = np.lexsort((self._chances, self.actual))
+        order = self._chances.argsort()  # np.lexsort takes several times as long as these two
+        order = order[self.actual[order].argsort(kind="stable")]
         ranked, running = self._chances[order], np.append(0, self.weights.values[order].cumsum())
         starts = self.actual[order].searchsorted(np.arange(len(self.labels) + 1)).tolist()
         wins = np.zeros(len(self.labels))
@@ -142,11 +143,14 @@ class Scores:
             for label in present:
                 start, end = starts[label], starts[label + 1]
                 given = probabilities[:, label] if label < probabilities.shape[1] else zeros
-                members, rivals = ranked[start:end], np.where(is_unanswered, 1.0, given)
-                below = running[start + members.searchsorted(rivals, "left")]
-                not_above = running[start + members.searchsorted(rivals, "right")]
+                members, given = ranked[start:end], np.where(is_unanswered, 1.0, given)
+                rivals = np.flatnonzero(actual != label)
+                # Sorting them and then searching is several times as fast as searching at random.
+                rivals = rivals[given[rivals].argsort()]
+                below = running[start + members.searchsorted(given[rivals], "left")]
+                not_above = running[start + members.searchsorted(given[rivals], "right")]
                 # A tie is half a win.
-                wins[label] += weights.sum((running[end] - (below + not_above) / 2) * (actual != label))
+                wins[label] += weights.of(rivals).sum(running[end] - (below + not_above) / 2)
         return float((wins[present] / support[present] / (support.sum() - support[present])).mean())
 
     def _calibration(self) -> dict[str, Any]:
