@@ -26,6 +26,12 @@ _PACKAGE = Path(__file__).parent
 _KERNEL_IMPORT = re.compile(rb"^from beliefd\.([\w.]*kernels[\w.]*) import", re.MULTILINE)
 
 
+def _remove_copy(copy: Path, maker: int) -> None:
+    # A forked worker inherits this call, and must leave the folder to the others.
+    if os.getpid() == maker:
+        shutil.rmtree(copy, ignore_errors=True)
+
+
 @cache
 def cache_root() -> Path:
     """A temporary copy, if the usual folder cannot be written: Numba would not even read it."""
@@ -35,9 +41,8 @@ def cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        copy, maker = Path(tempfile.mkdtemp(prefix="beliefd-kernels-")), os.getpid()
-        # A forked worker inherits this, and must leave the folder to the others.
-        atexit.register(lambda: os.getpid() == maker and shutil.rmtree(copy, ignore_errors=True))
+        copy = Path(tempfile.mkdtemp(prefix="beliefd-kernels-"))
+        atexit.register(_remove_copy, copy, os.getpid())
         with suppress(OSError):
             for file in root.glob("*/*/*.nb?"):
                 (target := copy / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
