@@ -279,6 +279,21 @@ def test_causes_are_found_that_explain_a_finding_only_together(service):
     )
 
 
+@pytest.mark.parametrize("prior", [0.99, 1e-4, 1e-12, 1e-40])
+def test_runs_that_all_fare_alike_do_not_make_the_evidence_seem_exact(service, prior):
+    """A short annealing leaps past the depth at which the finding comes true, or no run ever lacks it."""
+    variables, evidence = thicket()
+    for sign in variables[80:]:
+        sign["table"] = [[0.5, 0.5]] * 16
+    variables += [node("Seen", ["C0"], [[prior, 1 - prior]] * 2), node("Sign", ["Seen"], [[0.5, 0.5]] * 2)]
+    service.store(network(*variables))
+    evidence |= {"Seen": True, "Sign": True}
+    exact = math.log(prior) + 241 * math.log(0.5)
+    for seed in range(3):
+        answer = service.ask("posterior", evidence=evidence, method="auto", count=300, seed=seed)
+        assert is_within(answer["log_evidence_probability"], answer["log_evidence_standard_error"], exact)
+
+
 def test_estimated_moments_have_errors(service):
     variables, evidence = thicket()
     level = node("Level", ["C0"], [[0.8, 0.2], [0.2, 0.8]]) | {"states": ["low", "high"], "values": [10, 30]}

@@ -36,6 +36,8 @@ class Annealed(NamedTuple):
     # Of the runs that are no scouts: each one's log importance, and the slots of all of their states.
     log_importance: Floats
     slots: np.ndarray
+    # The most that one step took off the log importance of them all, for the sake of one finding.
+    leap: float
 
     def log_evidence(self, marginals: Floats) -> tuple[float, float]:
         """With its standard error. NaN if annealing missed a state that the runs have since found likely."""
@@ -47,7 +49,9 @@ class Annealed(NamedTuple):
         # The weights' own variance understates a long tail. That of the larger logs shows it.
         variance = max(weights.var(ddof=1) / weights.mean() ** 2, math.expm1(min(spread, DEEPEST)))
         error = min(math.sqrt(variance / len(logs)), max(spread, 1.0))
-        return float(logs.max() + np.log(weights.mean())), error
+        # Runs that fare alike show no variance, yet one more might have met that finding and lost nothing.
+        unseen = float(np.logaddexp(0, self.leap - math.log(len(logs))))
+        return float(logs.max() + np.log(weights.mean())), max(error, unseen)
 
 
 def anneal(
@@ -79,7 +83,7 @@ def anneal(
     chains.weigh(for_each_kind(current, leads), KINDS)
     chains.draw_from_tables()
     chains.weigh(for_each_kind(current), KINDS)
-    needs, moves, calm = chains.blocks.needs, 0, 0
+    needs, moves, calm, leap = chains.blocks.needs, 0, 0, 0.0
     needs[scouts.rare] *= RARE_NEED
     while True:
         shares = _shares_of_findings(chains)
@@ -88,7 +92,9 @@ def anneal(
         if calm > CALM_STEPS or passed > (1 if (lags > -np.inf).all() else PATIENCE):
             break
         deeper = at(min(SHALLOW * math.expm1(passed * math.log1p(DEEP / SHALLOW)), DEEPEST))
-        log_importance += _log_ratios(shares, starts, current, deeper).sum(axis=0)
+        ratios = _log_ratios(shares, starts, current, deeper)
+        log_importance += ratios.sum(axis=0)
+        leap = max(leap, _leap(ratios))
         chains.weigh(for_each_kind(current := deeper), KINDS)
         # Half of the blocks go to the findings that are still contradicted.
         lagging = np.bincount(seen, -np.expm1(lags.clip(max=0)).sum(axis=1), len(needs))
@@ -101,7 +107,7 @@ def anneal(
     drawn = layout.drawn_in(layout.core)
     slots = records["first_slot"][drawn, None] + states[drawn, SCOUTS:]
     slots = np.append(slots, layout.slots_of(seen))
-    return Annealed(states, chains.seconds, log_importance[SCOUTS:], slots)
+    return Annealed(states, chains.seconds, log_importance[SCOUTS:], slots, max(leap, _leap(lags)))
 
 
 def _shares_of_findings(chains: Chains) -> Floats:
@@ -115,6 +121,10 @@ def _log_ratios(shares: Floats, starts: np.ndarray, before: Floats, after: Float
     logs = np.subtract(after, before, out=np.zeros(len(after)), where=after < before)
     with np.errstate(divide="ignore"):
         return np.logaddexp.reduceat(np.log(shares) + logs[:, None], starts)
+
+
+def _leap(log_ratios: Floats) -> float:
+    return -float(log_ratios[:, SCOUTS:].max(axis=1).min(initial=0.0))
 
 
 def _replacing_the_lost(
