@@ -1,12 +1,14 @@
 """`structure=auto` over HTTP, beside a scaled, one-hot logistic regression in process, on the same folds.
 
-The tables are those that tables/SOURCES.tsv lists in the data folder, on which its constants were tuned, and
-scikit-learn's own. Both sides are timed from a CSV's bytes to a model.
+Its constants were tuned on the tables that tables/SOURCES.tsv lists in the data folder, with an eye on
+scikit-learn's own. Those of R's mlbench are held out: tune nothing on them. Both sides are timed from a CSV's
+bytes to a model.
 """
 
 import csv
 import io
 import statistics
+import subprocess
 import warnings
 from itertools import islice
 
@@ -21,15 +23,42 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, has_r_package, timed
 
 PEER = "pandas + logistic regression"
 TARGET, FOLDS = "class", 5
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
+# Each with its target: all that have classes, but for Glass, which is among the public tables.
+HELD_OUT = {
+    "BreastCancer": "Class",
+    "DNA": "Class",
+    "HouseVotes84": "Class",
+    "Ionosphere": "Class",
+    "LetterRecognition": "lettr",
+    "PimaIndiansDiabetes2": "diabetes",
+    "Satellite": "classes",
+    "Shuttle": "Class",
+    "Sonar": "Class",
+    "Soybean": "Class",
+    "Vehicle": "Class",
+    "Vowel": "Class",
+    "Zoo": "type",
+}
+# Unordered levels become words: many are digits, which the regression would take for amounts.
+AS_CSV = """
+rows <- get(data(list = commandArgs(TRUE), package = "mlbench"))
+for (name in names(rows)) if (is.factor(rows[[name]]) && !is.ordered(rows[[name]]))
+  levels(rows[[name]]) <- paste0("level", seq_len(nlevels(rows[[name]])))
+write.csv(rows, row.names = FALSE)
+"""
 
 
 def run(context):
-    for group, tables in (("bundled", bundled_tables()), ("public", public_tables(context.data / "tables"))):
+    for group, tables in (
+        ("bundled", bundled_tables()),
+        ("public", public_tables(context.data / "tables")),
+        ("held-out", held_out_tables()),
+    ):
         found = [compare(context, *each) for each in islice(tables, 1 if context.quick else None)]
         for name, seconds, scores in found:
             yield Row(
@@ -74,6 +103,15 @@ def public_tables(folder):
         ignored = [*source["columns to ignore"].split(","), "date"]
         frame = frame.dropna(subset=target).dropna(axis=1, how="all").drop(columns=ignored, errors="ignore")
         yield path.stem, frame.drop(columns=target), frame[target]
+
+
+def held_out_tables():
+    if not has_r_package("mlbench"):
+        warnings.warn("R's mlbench is not installed, so no table is held out.", stacklevel=1)
+        return
+    for name, target in HELD_OUT.items():
+        frame = pd.read_csv(io.BytesIO(subprocess.check_output(["Rscript", "-e", AS_CSV, name])))
+        yield name, frame.drop(columns=[target, "Id"], errors="ignore"), frame[target]
 
 
 def regression(data):

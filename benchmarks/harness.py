@@ -3,7 +3,9 @@
 import multiprocessing
 import random
 import resource
+import shutil
 import statistics
+import subprocess
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,3 +116,8 @@ def _run_capped(sender, function, arguments):
     except Exception as error:
         is_out_of_memory = isinstance(error, MemoryError) or "bad_alloc" in str(error)
         sender.send(None if is_out_of_memory else RuntimeError(f"The peer failed: {error}"))
+
+
+def has_r_package(name):
+    command = ["Rscript", "-e", f"library({name})"]
+    return bool(shutil.which("Rscript")) and subprocess.run(command, capture_output=True).returncode == 0

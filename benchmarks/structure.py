@@ -6,7 +6,6 @@ alone, on rows that it has already read. Every graph is scored by the same few l
 
 import itertools
 import math
-import shutil
 import subprocess
 
 import numpy as np
@@ -14,7 +13,7 @@ import polars as pl
 
 from beliefd.learning.structure.arcs import compelled_arcs
 from benchmarks.agrum import THREADS
-from benchmarks.harness import Row, in_child, median_of, timed
+from benchmarks.harness import Row, has_r_package, in_child, median_of, timed
 from benchmarks.workloads import workload
 
 NETWORKS = ("insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs")
@@ -40,7 +39,7 @@ def run(context):
     def learn(data):
         return context.server.put(f"learned{next(names)}", data, "?kind=network")
 
-    has_bnlearn = _has_bnlearn()
+    has_bnlearn = has_r_package("bnlearn")
     for size in SIZES[:1] if context.quick else SIZES:
         for name in NETWORKS[:1] if context.quick else context.networks or NETWORKS:
             yield _beside_peers(context, learn, workload(context, name), size, has_bnlearn)
@@ -99,11 +98,6 @@ def _beside_peers(context, learn, source, size, has_bnlearn):
     )
     case = f"{source.name}, {size:,} rows"
     return Row("structure", case, ours, peer, theirs, TARGET if peer else None, note="; ".join(notes))
-
-
-def _has_bnlearn():
-    command = ["Rscript", "-e", "library(bnlearn)"]
-    return bool(shutil.which("Rscript")) and subprocess.run(command, capture_output=True).returncode == 0
 
 
 def _by_bnlearn(path):
