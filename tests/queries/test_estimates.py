@@ -8,7 +8,9 @@ from itertools import pairwise
 import pytest
 
 from beliefd.engine.estimation import blocks
+from beliefd.engine.estimation.chains import Chains
 from beliefd.engine.estimation.estimator import Estimator
+from beliefd.jit import clock
 from beliefd.queries.methods import Estimating
 from benchmarks.diagnosis_network import diagnosis_network
 from tests.support.enumeration import (
@@ -111,6 +113,17 @@ def test_information_is_within_its_errors(service, sampled, monkeypatch, few_ass
             exact = mutual_information(worlds, targets, entry["variable"])
             assert is_within(entry["information"], entry["standard_error"], exact)
             assert entry["standard_error"] < 0.15
+
+
+def test_information_is_estimated_about_more_targets_than_an_array_has_axes(service):
+    variables, evidence = thicket()
+    constants = [{"name": f"K{number}", "states": ["only"], "table": [1]} for number in range(70)]
+    targets = ["C0", *(each["name"] for each in constants), "Fair"]
+    service.store(network(*variables, *constants, cause("Fair", 0.5), node("Copy", ["C0"], COPY)))
+    answer = service.ask("next-observation", targets=targets, candidates=["Copy"], evidence=evidence, **QUICK)
+    [entry] = answer["ranking"]
+    assert is_within(answer["entropy"], answer["entropy_standard_error"], 2)
+    assert is_within(entry["information"], entry["standard_error"], 1)
 
 
 def test_diagnosis_matches_a_sum_over_subsets(service, sampled):
@@ -368,6 +381,20 @@ def test_a_batch_estimates_only_the_cases_that_need_it(service):
     assert hard["method"] == "sampling"
     assert is_within(hard["probabilities"]["true"], hard["standard_errors"]["true"], 0.5)
     assert (bad["error"]["code"], impossible["error"]["code"]) == ("unknown_state", "impossible_evidence")
+
+
+@pytest.mark.parametrize("cases", [1, 10])
+def test_estimates_leave_a_fifth_of_the_time_limit_however_many_share_it(make_service, monkeypatch, cases):
+    """On a clock that only moves advance, and so far ahead that no kernel finds its deadline past."""
+    variables, evidence = thicket()
+    service = make_service(query_seconds=100).store(network(*variables))
+    started, move, moves = clock() + 1e6, Chains.move, []
+    monkeypatch.setattr(Chains, "move", lambda chains: moves.append(None) or move(chains))
+    for module in ("budget.deadline", "queries.methods", "engine.estimation.estimator"):
+        monkeypatch.setattr(f"beliefd.{module}.clock", lambda: started + len(moves) / 10)
+    fields = {"target": "C0", "evidence": evidence, "method": "auto", "tolerance": 1e-9, "seed": 1}
+    service.ask("classify", cases=[{}] * cases, **fields)
+    assert len(moves) / 10 == pytest.approx(80, abs=1)
 
 
 def test_findings_that_no_run_can_satisfy_are_refused(service):

@@ -168,7 +168,9 @@ class Estimating:
         """When one estimate ends: by the clock, or by a count or predicted work, which a seed repeats."""
         request, now = self._request, clock()
         seconds = min(self._seconds, self._usable_seconds / self.cases)
-        at = now + USABLE_SHARE * self._context.deadline.seconds_left / self.cases_left
+        # The part of each case's share that it may not use is kept to the end, and not shared out again.
+        shares = USABLE_SHARE * self.cases_left + (1 - USABLE_SHARE) * self.cases
+        at = now + USABLE_SHARE * self._context.deadline.seconds_left / shares
         if "seconds" in request:
             at = min(at, max(self._started + seconds, now + seconds / 2))
         count, tolerance, work = request.get("count", math.inf), request.get("tolerance", 0.0), math.inf

@@ -85,8 +85,9 @@ class _Tables:
     def measure(self, runs: Runs) -> Floats:
         parts = []
         for given, group in self._groups:
-            assignment = np.ravel_multi_index(runs.states[given], self._sizes[given]) if len(given) else 0
-            is_assignment = np.arange(self._sizes[given].prod())[:, None] == assignment
+            sizes = self._sizes[given]
+            assignment = (sizes.prod() // sizes.cumprod()) @ runs.states[given]
+            is_assignment = np.arange(sizes.prod())[:, None] == assignment
             shares = np.vstack([np.ones(RUNS), self._layout.shares_of(group, runs, ~self._is_barren)])
             parts.append((shares[:, None] * is_assignment).reshape(-1, RUNS))
         rows = self._layout.shares_of(self._explained, runs, ~self._is_barren)
