@@ -70,6 +70,15 @@ def test_held_out_scores_and_their_baseline_match_scikit_learn(api, class_count,
     assert not any("baseline" in warning for warning in report["warnings"])
 
 
+@pytest.mark.parametrize(("p", "q"), [(1e15, 0.3), (1e15, 0.01), (0.01, 1e15), (1e-200, 1e-200)])
+def test_the_auc_of_two_classes_does_not_depend_on_how_much_each_weighs(api, p, q):
+    rows = [{"x": x, "class": label} for x, label in zip("aabbba", "pppqqq", strict=True)]
+    api.train(rows)
+    weighted = [{**row, "n": p if row["class"] == "p" else q} for row in rows]
+    # Of the nine pairs of a p and a q, four are in order and four tie.
+    assert api.evaluate({"rows": weighted}, weight="n")["auc"] == pytest.approx(6 / 9)
+
+
 @pytest.mark.parametrize("cells_kept", [0, 10**6])
 def test_folds_and_their_baseline_match_scikit_learn(api, monkeypatch, cells_kept):
     monkeypatch.setattr(evaluation, "CELLS_KEPT", cells_kept)

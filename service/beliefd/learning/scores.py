@@ -129,29 +129,30 @@ class Scores:
         The blocks are those that were added. Each row is ranked among the members of every other class, whose
         probabilities are known by now, so that rows × classes numbers are never needed at once.
         """
-        support = self.support
-        if len(present := np.flatnonzero(support).tolist()) < 2:
+        if len(present := np.flatnonzero(self.support).tolist()) < 2:
             return None
         order = self._chances.argsort()  # np.lexsort takes several times as long as these two
         order = order[self.actual[order].argsort(kind="stable")]
-        ranked, running = self._chances[order], np.append(0, self.weights.values[order].cumsum())
-        starts = self.actual[order].searchsorted(np.arange(len(self.labels) + 1)).tolist()
-        wins = np.zeros(len(self.labels))
+        # Each class is summed by itself, or a light one would be lost in the rounding of a heavy one.
+        ranks = []
+        for own in np.split(order, self.actual[order].searchsorted(present[1:])):
+            running = np.append(0, self.weights.values[own].cumsum())
+            ranks.append((self._chances[own], running / running[-1]))
+        wins, contests = np.zeros((2, len(self.labels)))
         for rows, probabilities in blocks:
             actual, weights = self.actual[rows], self.weights.of(rows)
             is_unanswered, zeros = np.isnan(probabilities[:, 0]), np.zeros(len(rows))
-            for label in present:
-                start, end = starts[label], starts[label + 1]
+            for label, (members, shares) in zip(present, ranks, strict=True):
                 given = probabilities[:, label] if label < probabilities.shape[1] else zeros
-                members, given = ranked[start:end], np.where(is_unanswered, 1.0, given)
-                rivals = np.flatnonzero(actual != label)
+                given, rivals = np.where(is_unanswered, 1.0, given), np.flatnonzero(actual != label)
                 # Sorting them and then searching is several times as fast as searching at random.
                 rivals = rivals[given[rivals].argsort()]
-                below = running[start + members.searchsorted(given[rivals], "left")]
-                not_above = running[start + members.searchsorted(given[rivals], "right")]
-                # A tie is half a win.
-                wins[label] += weights.of(rivals).sum(running[end] - (below + not_above) / 2)
-        return float((wins[present] / support[present] / (support.sum() - support[present])).mean())
+                below = shares[members.searchsorted(given[rivals], "left")]
+                not_above = shares[members.searchsorted(given[rivals], "right")]
+                theirs = weights.of(rivals)
+                wins[label] += theirs.sum(1 - (below + not_above) / 2)  # a tie is half a win
+                contests[label] += theirs.total
+        return float((wins[present] / contests[present]).mean())
 
     def _calibration(self) -> dict[str, Any]:
         answered = self.predicted != UNANSWERED
