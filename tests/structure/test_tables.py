@@ -325,3 +325,8 @@ def test_rows_with_a_target_need_no_kind(learner):
     from_file = learner.call("PUT", "", CHAIN.cast(pl.String), target="c", structure="tan")
     rows = {"rows": CHAIN.cast(pl.String).to_dicts()}
     assert learner.call("PUT", "", rows, target="c", structure="tan")["digest"] == from_file["digest"]
+
+
+def test_a_fold_that_leaves_only_empty_rows_to_learn_from_is_refused(learner):
+    learner.learn("a,b\nx,y\n?,?\n?,?\n")
+    assert "nothing to learn from" in learner.call("POST", "/evaluate", {"folds": 2}, [422])["detail"]

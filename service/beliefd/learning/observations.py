@@ -49,8 +49,6 @@ def read_observations(network: Network, table: Table, deadline: Deadline) -> Obs
             raise type(fault)(f"In {table.place(row)}: {fault.detail}", **fault.extra)
         if by_variable[len(variables)].max() != NONE:
             variables.append(position)
-    if not variables:
-        raise InvalidRequest("Every cell is empty, so there is nothing to learn from.")
     return observations_of(network, variables, by_variable[: len(variables)].T, table)
 
 
@@ -58,6 +56,8 @@ def observations_of(
     network: Network, variables: list[int], states: NDArray[np.int32], table: Table
 ) -> Observations:
     """`states` is what the table's rows hold for those variables."""
+    if not variables:
+        raise InvalidRequest("Every cell is empty, so there is nothing to learn from.")
     copies = np.ones(len(states)) if table.weights is None else table.weights.astype(np.float64)
     found = Observations(variables, states, copies, table.lines, table.unit)
     # Complete cases are only counted, which is quicker than finding their repeats.
