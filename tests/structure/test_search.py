@@ -5,15 +5,18 @@ import itertools
 import random
 from functools import cache
 from graphlib import TopologicalSorter
+from pkgutil import resolve_name
 
 import numpy as np
 import polars as pl
 import pyagrum
 import pytest
 
+from beliefd.budget import Deadline
 from beliefd.learning.structure import search
 from beliefd.learning.structure.arcs import compelled_arcs
 from beliefd.learning.structure.families import Families
+from beliefd.limits import Limits
 from tests.support.tables import Learner, arcs_of, drawn, family_bic, links_of, noisy_or, with_gaps
 
 SPRINKLER = {"a": "", "b": "", "c": "ab", "d": "c", "e": "d", "f": "", "g": "f", "h": "g", "i": ""}
@@ -303,6 +306,23 @@ def test_tables_count_drawn_values_if_em_has_no_time(make_client):
     answer = learner.learn(frame)
     assert answer["stopped_at_time_limit"] and "no time for EM" in answer["warnings"][1]
     assert learner.call("GET", "/export")["variables"][0]["table"] == pytest.approx([0.6, 0.4], abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "stage", ["structure.networks.learn_structure", "structure.networks.fit", "fitting.best_run"]
+)
+def test_em_has_only_the_time_that_the_upload_has_left(learner, monkeypatch, stage):
+    deadline, work = Deadline(Limits()), resolve_name(stage := f"beliefd.learning.{stage}")
+
+    def too_late(*arguments, **options):
+        deadline.at[...] = 0
+        return work(*arguments, **options)
+
+    monkeypatch.setattr("beliefd.api.uploads.Deadline", lambda _: deadline)
+    monkeypatch.setattr(stage, too_late)
+    answer = learner.learn(with_gaps(noisy_or({"a": "", "b": "a"}, 2000), {"a": 0.2}))
+    assert answer["stopped_at_time_limit"] and "no time for EM" in answer["warnings"][0]
+    assert learner.post("posterior", {})["posteriors"]["a"]["true"] == pytest.approx(0.4, abs=0.04)
 
 
 @pytest.mark.parametrize("columns", [6, 200])

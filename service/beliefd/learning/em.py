@@ -12,6 +12,7 @@ from beliefd.engine.batching import gradient_of_cases
 from beliefd.engine.compile import compile_model
 from beliefd.engine.conditions import Cases, Conditions
 from beliefd.engine.encoding import encode_cases
+from beliefd.engine.factor_solver import FactorSolver
 from beliefd.engine.graph import table_in
 from beliefd.engine.kernels.structures import Graph
 from beliefd.errors import ImpossibleEvidence
@@ -21,7 +22,6 @@ from beliefd.learning.observations import Observations
 from beliefd.model.names import listed
 from beliefd.model.probabilities import Floats
 from beliefd.queries.conflicts import ConflictFinder
-from beliefd.queries.context import QueryContext
 
 # EM cannot move an entry off 0, so a start that the data contradicts is mixed with this much of uniform.
 SOFTENING = 0.01
@@ -103,17 +103,20 @@ class Expectation(Passes):
     """Over cases that are independent of each other."""
 
     def __init__(
-        self, entries: Entries, observations: Observations, budget: Budget, seconds: float = np.inf
+        self,
+        entries: Entries,
+        observations: Observations,
+        budget: Budget,
+        deadline: Deadline,
+        seconds: float = np.inf,
     ) -> None:
         self._observations = observations
         compiled = compile_model(entries.network_with(entries.uniform))
         assert compiled.graph is not None
-        self._solver = QueryContext(compiled, budget).solver
+        self._solver = FactorSolver(compiled, budget, deadline, compiled.graph)
         self._cases = Cases(Conditions(), observations.variables, observations.states)
         self._encoded = encode_cases(compiled.graph, self._cases)
-        super().__init__(
-            entries, compiled.graph, [[each] for each in entries.learned], self._solver.deadline, seconds
-        )
+        super().__init__(entries, compiled.graph, [[each] for each in entries.learned], deadline, seconds)
 
     def _gradient(self, laid_out: Floats) -> tuple[Floats, Floats]:
         encoded = self._encoded._replace(graph=self._graph._replace(values=laid_out))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from beliefd.budget import Budget, BytesPer
+from beliefd.budget import Budget, BytesPer, Deadline
 from beliefd.data.fit_record import CompleteCounts
 from beliefd.data.weights import whole_if_possible
 from beliefd.engine.kernels.structures import NONE
@@ -64,8 +64,12 @@ def fit(
     *,
     edited: Mapping[str, list[int]] = {},
     earlier: CompleteCounts | None = None,
+    deadline: Deadline | None = None,
 ) -> Fitted:
-    """`edited` rows of tables stay as they are. Complete cases add to `earlier` ones of their variables."""
+    """`edited` rows of tables stay as they are. Complete cases add to `earlier` ones of their variables.
+
+    EM has the whole time limit, unless it must share a `deadline` with earlier work.
+    """
     learned = [position for position, node in enumerate(network.nodes) if is_learned(node)]
     if not learned:
         raise InvalidRequest(NOTHING_TO_LEARN)
@@ -77,15 +81,17 @@ def fit(
     nodes = [network.nodes[variable] for variable in learned]
     size = sum(combinations([*network.parents_of(node), node.variable]) for node in nodes)
     with budget.heavy(BytesPer.FITTED_ENTRY * size):
+        deadline = deadline or Deadline(budget.limits)
         tables = _count(network, learned, observations, earlier) if is_complete else {}
-        shown = np.concatenate(
-            [
-                tables[node.variable.name].reshape(-1, len(node.variable.states)).any(axis=1)
-                if node.variable.name in tables
-                else reach.shown_rows(variable)
-                for variable, node in zip(learned, nodes, strict=True)
-            ]
-        )
+        by_table = []
+        for variable, node in zip(learned, nodes, strict=True):
+            if not is_complete:
+                deadline.check()
+            table, width = tables.get(node.variable.name), len(node.variable.states)
+            by_table.append(
+                reach.shown_rows(variable) if table is None else table.reshape(-1, width).any(axis=1)
+            )
+        shown = np.concatenate(by_table)
         # Where counts are only expected, a uniform prior would pull whatever they leave open to even odds.
         entries = Entries(network, learned, settings.strength, shown & (settings.prior == "uniform"), edited)
         counts = None
@@ -95,7 +101,7 @@ def fit(
             counts, starts = CompleteCounts(names, tables, cases, log_fixed), 1
         else:
             best, starts = best_run(
-                Expectation(entries, observations, budget, settings.seconds),
+                Expectation(entries, observations, budget, deadline, settings.seconds),
                 reach,
                 starts,
                 settings.seed,
@@ -225,7 +231,7 @@ def _counted(
     values, log_fixed = entries.maximised(counts), earlier.log_fixed if earlier else 0.0
     if len(entries.learned) < len(entries.network.nodes) or not values[counts > 0].all():
         # A formula, a gate or an edited row may rule a case out, which only the engine can tell.
-        expectation = Expectation(entries, observations, budget)
+        expectation = Expectation(entries, observations, budget, Deadline(budget.limits))
         log_fixed += expectation.log_likelihood(expectation.under(values)[0])
         log_fixed -= _log_likelihood(counts - entries.laid_out(earlier.tables if earlier else {}), values)
     log_likelihood = _log_likelihood(counts, values) + log_fixed

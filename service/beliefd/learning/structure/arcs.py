@@ -114,7 +114,7 @@ def _strengths(
         if (is_drawn := (observed[parent] | observed[child]) < 0).any():
             members = [child, *rest, parent]
             codes, sizes = families.codes[members], [families.sizes[each] for each in members]
-            codes[0, is_drawn] = -1
+            codes[0] |= -is_drawn.astype(codes.dtype)  # -1, far sooner than by indexing with the mask
             positions = list(range(1, len(members)))
             gains = Families(codes, sizes, families.weights, families.score).gains(
                 [0, 0], [positions, positions[:-1]]

@@ -65,7 +65,7 @@ def learn_network(
         if not (columns := reader.read(names)):
             raise InvalidModel("Every cell is empty, so there is nothing to learn from.")
         columns = [_labelled_as_before(each, blank.origin) for each in columns]
-        learned = _learned(columns, counting, options, blank, deadline.seconds_left, budget)
+        learned = _learned(columns, counting, options, blank, deadline.seconds_left, deadline, budget)
     origin, fitted, structure, is_cut_short = learned
     measured = [each.name for each in origin.variables if each.declares_numbers]
     plain = {
@@ -126,7 +126,7 @@ def learn_fold(record: FitRecord, rows: Table, target: str | None, seconds: floa
             binned.get(each.name) or Coded(each, read_states(rows, each.name, Labels(each), deadline)[0])
             for each in variables
         ]
-        return _learned(columns, rows, options, record, until - clock(), budget)
+        return _learned(columns, rows, options, record, until - clock(), deadline, budget)
 
 
 def options_of(record: FitRecord) -> StructureOptions:
@@ -174,8 +174,10 @@ def _learned(
     options: StructureOptions,
     record: FitRecord,
     seconds: float,
+    deadline: Deadline,
     budget: Budget,
 ) -> Learned:
+    """The search and EM plan to take those `seconds`. Only the `deadline` stops EM within a step."""
     started, variables = clock(), [column.variable for column in columns]
     codes = np.array([column.codes for column in columns], np.int16)
     sizes = [len(variable.states) for variable in variables]
@@ -187,11 +189,13 @@ def _learned(
         for variable, parents in zip(variables, structure.graph, strict=True)
     )
     origin = Network(tuple(nodes), record.origin.title, record.origin.description)
-    shown = np.flatnonzero(codes.max(axis=1) >= 0)
-    observations = observations_of(origin, shown.tolist(), codes[shown].astype(np.int32).T, rows)
-    settings = FitSettings(**record.settings, seconds=started + LEARNING_SHARE * seconds - clock())
+    shown, settings = np.flatnonzero(codes.max(axis=1) >= 0), FitSettings(**record.settings)
     try:
-        fitted = fit(origin, observations, settings, budget)
+        if codes.min() < 0:
+            deadline.check()  # even laying the rows out for EM takes long
+        observations = observations_of(origin, shown.tolist(), codes[shown].astype(np.int32).T, rows)
+        settings = replace(settings, seconds=started + LEARNING_SHARE * seconds - clock())
+        fitted = fit(origin, observations, settings, budget, deadline=deadline)
     except OutOfTime:
         return Learned(
             origin, _fitted_to_draws(origin, structure.families, settings, budget), structure, True
