@@ -18,6 +18,7 @@ from beliefd.errors import InvalidRequest
 from beliefd.learning.evaluation import Fold, LabelledRows, Pace, Predictions, prior_of, score
 from beliefd.learning.folds import Dealt, deal
 from beliefd.learning.likelihood import Likelihoods, check_has_likelihood, row_logs, summed_up
+from beliefd.learning.retraining import numeric_attributes
 from beliefd.learning.scores import Weights
 from beliefd.learning.structure.networks import learn_fold, options_of
 from beliefd.learning.training import chosen_by_rows, recounted
@@ -47,8 +48,7 @@ class Learner:
 
 def classifier_learner(model: Classifier, stored: DataSet, budget: Budget) -> Learner:
     rows = without_weightless(stored.table())
-    chosen = chosen_by_rows(model, rows)
-    numeric = {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
+    chosen, numeric = chosen_by_rows(model, rows), numeric_attributes(model)
     return Learner(model, rows, lambda some: recounted(model, some, chosen, budget.limits), numeric)
 
 

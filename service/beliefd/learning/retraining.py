@@ -27,16 +27,23 @@ def retrain(
 ) -> Trained:
     """Its data set has no chunks to store if the stored ones still hold its rows."""
     rows = stored.table()
-    numeric = {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
-    dropped = dropped_rows(rows, drop, numeric, model.case)
+    dropped = dropped_rows(rows, drop, numeric_attributes(model), model.case)
     kept = rows.take(np.flatnonzero(~dropped)) if drop else rows
     trained = train(kept, changes.over(settings_of(model).reopened(), model.columns), limits)
     if trained.table.columns == rows.columns:
         return replace(trained, data_set=DataSet.of(trained.model))
     if not drop:
         return trained
-    note = f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."
-    return replace(trained, warnings=[note, *trained.warnings])
+    return replace(trained, warnings=[about_dropped(dropped), *trained.warnings])
+
+
+def numeric_attributes(model: Classifier) -> set[str]:
+    """With its column of weights."""
+    return {each.name for each in model.attributes if each.type == "numeric" or each.name == model.weight}
+
+
+def about_dropped(dropped: Flags) -> str:
+    return f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."
 
 
 def dropped_rows(rows: Table, drop: Sequence[Pattern], numeric: Collection[str], case: str | None) -> Flags:

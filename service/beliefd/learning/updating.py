@@ -25,7 +25,7 @@ from beliefd.errors import Abandoned, OutOfTime, Problem
 from beliefd.learning.fitting import FitSettings, Fitted, fit
 from beliefd.learning.observations import STORED_ROW, Observations, joined, read_observations
 from beliefd.learning.open_states import check_can_learn_again, with_states_from, without_unseen_states
-from beliefd.learning.retraining import Pattern, dropped_rows
+from beliefd.learning.retraining import Pattern, about_dropped, dropped_rows
 from beliefd.learning.swaps import check_no_swap
 from beliefd.model.names import listed
 from beliefd.model.network import Network
@@ -118,7 +118,7 @@ def without_rows(record: FitRecord, rows: Table, drop: Sequence[Pattern]) -> tup
         return rows, []
     dropped = dropped_rows(rows, drop, numeric_columns(record), record.case)
     check_some_weight(rows := rows.take(np.flatnonzero(~dropped)))
-    return rows, [f"Rows dropped: {dropped.sum():,}. Older versions hold them until those are deleted."]
+    return rows, [about_dropped(dropped)]
 
 
 def _about_traces(record: FitRecord) -> list[str]:
