@@ -101,6 +101,7 @@ class Propagation:
         return domains
 
     def _planned(self, case: Encoded, domains: Domains, search: float) -> Plan:
+        self._solver.deadline.check()  # the planner reads no clock
         return make_plan(case.graph, domains, self.targets, self._goal, 1.0, search)
 
     def _planned_by(self, times: np.ndarray, case: Encoded, domains: Domains) -> Plan:
@@ -125,6 +126,7 @@ class Propagation:
         self._adopt(self._planned(case, domains, min(search, SHORT_SEARCH)))
         if self.flops <= SHORT_SEARCH + RECHAINING_FLOPS * len(domains.relevant):
             return
+        self._solver.deadline.check()
         if found := rechained(case.graph, domains, self.targets, self._goal, search):
             graph, timings = found
             if not timings:
