@@ -25,7 +25,7 @@ test-quick: .venv/has-dev
 # Numba's cache does not tell checked kernels from plain ones, so these get their own.
 test-bounds: .venv/has-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.bounds_cache $(PYTEST) $(ARGS) \
-		$(addprefix tests/queries/test_,against_enumeration.py large_steps.py wide_variables.py decisions.py gates.py memory_limit.py series.py) \
+		$(addprefix tests/queries/test_,against_enumeration.py large_steps.py wide_variables.py decisions.py estimates.py gates.py memory_limit.py series.py) \
 		tests/classifiers/test_structures.py
 
 # Needs root and debootstrap, on Debian.
